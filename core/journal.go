@@ -69,7 +69,16 @@ func (j *journal) recordLearned(p *plan.Plan, steps *order.Order, settling []sta
 	if len(records) == 0 {
 		return true
 	}
-	return j.write(records...)
+	if j.isImmediate() {
+		return j.write(records...)
+	}
+	j.durable.AppendLater(j.walk.ctx, records...) // the providers start meanwhile, and the first change waits for it
+	return true
+}
+
+func (j *journal) isImmediate() bool {
+	_, isImmediate := j.durable.(immediateJournal)
+	return isImmediate
 }
 
 // reach is whether a change has an effect outside loam.
@@ -114,7 +123,7 @@ func (j *journal) withhold(intent state.Record) {
 func (j *journal) recordResult(result state.Record) bool {
 	records := append(j.takeWithheld(result.Ends), result)
 	j.updateState(result)
-	if _, isImmediate := j.durable.(immediateJournal); isImmediate || !j.isProven.Load() {
+	if j.isImmediate() || !j.isProven.Load() {
 		return j.write(records...)
 	}
 	j.durable.AppendLater(j.walk.ctx, records...)
