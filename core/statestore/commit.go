@@ -100,18 +100,22 @@ func (l *Ledger) persist(ctx context.Context, next *state.State, author state.Au
 	next.WrittenBy = state.Writer
 	next.Origin = &state.Origin{Author: author, Journals: slices.Clone(l.logs)}
 	next.Origin.RecordsRefused = told || l.isRefused()
-	plain, sealed, err := encode(next, l.options.Cipher)
-	if err != nil {
-		return nil, err
-	}
 	before := l.stored
 	unsealed := l.retireCipher(ctx)
-	update := l.prepareHistory(before, next, plain)
+	update := l.newHistoryUpdate()
+	var plain, sealed []byte
+	var err error
 	l.together(
+		func() { plain, sealed, err = encode(next, l.options.Cipher) },
 		func() { closer.announce(ctx, next) },
 		func() { l.prepareWrite(ctx) },
 		func() { update.list(ctx) },
 	)
+	if err != nil {
+		closer.withdraw(ctx)
+		return nil, err
+	}
+	update.compress(before, next, plain, l.moves)
 	l.triedSerial = next.Serial
 	var version backend.Version
 	writes := []func(){func() { version, err = l.store.Write(ctx, sealed, before.version) }}

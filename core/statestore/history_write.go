@@ -28,13 +28,19 @@ type historyUpdate struct {
 	hasContents bool // they are stored
 }
 
-// prepareHistory compresses a snapshot while the store writes it.
-func (l *Ledger) prepareHistory(before snapshot, next *state.State, plain []byte) *historyUpdate {
+func (l *Ledger) newHistoryUpdate() *historyUpdate {
 	u := &historyUpdate{history: l.history()}
 	if u.shelf == nil || u.limit == 0 || l.isRefused() {
 		return nil
 	}
-	moves := l.moves
+	return u
+}
+
+// compress prepares the versions in the background, while the store writes the snapshot.
+func (u *historyUpdate) compress(before snapshot, next *state.State, plain []byte, moves []Renaming) {
+	if u == nil {
+		return
+	}
 	u.compressing.Go(func() {
 		if before.plain != nil && !before.state.IsEmpty() {
 			u.versions = append(u.versions, newVersion(before.state, before.plain))
@@ -45,7 +51,6 @@ func (l *Ledger) prepareHistory(before snapshot, next *state.State, plain []byte
 		own.additions, u.encodeErr = next.Additions()
 		u.versions = append(u.versions, own)
 	})
-	return u
 }
 
 func newVersion(st *state.State, plain []byte) version {
