@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	chunkSize   = 512 << 10
+	chunkSize   = 2 << 20
 	chunksAhead = 4
 )
 
