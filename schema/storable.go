@@ -20,15 +20,29 @@ func CheckStorable(value cty.Value) error {
 	if value.Type() == cty.Number {
 		return checkNumber(value.AsBigFloat())
 	}
+	if value.Type().IsObjectType() {
+		return checkAttributesStorable(value)
+	}
 	for key, element := range value.Elements() {
-		err := CheckStorable(element)
-		if err == nil {
-			continue
+		if err := CheckStorable(element); err != nil {
+			return cty.IndexPath(key).NewError(err)
 		}
-		if value.Type().IsObjectType() {
-			return cty.GetAttrPath(key.AsString()).NewError(err)
+	}
+	return nil
+}
+
+func checkAttributesStorable(object cty.Value) error {
+	var names []string
+	for name, ty := range object.Type().AttributeTypes() {
+		if holdsNumbers(ty) {
+			names = append(names, name)
 		}
-		return cty.IndexPath(key).NewError(err)
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if err := CheckStorable(object.GetAttr(name)); err != nil {
+			return cty.GetAttrPath(name).NewError(err)
+		}
 	}
 	return nil
 }

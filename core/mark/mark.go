@@ -44,6 +44,5 @@ func (m Mark) At(value cty.Value, paths []cty.Path) cty.Value {
 	for _, path := range paths {
 		root.add(path)
 	}
-	marked, _ := cty.TransformWithTransformer(value, &marker{mark: m, trail: []*places{root}}) // a marker never fails
-	return marked
+	return root.mark(value, m)
 }

@@ -70,6 +70,26 @@ func hashOf(key cty.Value) int {
 	return bare.Hash()
 }
 
+// mark puts a mark on the places in a value. In a plain object it visits only the attributes that lead to one.
+func (p *places) mark(value cty.Value, m Mark) cty.Value {
+	if p == nil {
+		return value
+	}
+	if !value.Type().IsObjectType() || value.IsMarked() || !value.IsKnown() || value.IsNull() {
+		marked, _ := cty.TransformWithTransformer(value, &marker{mark: m, trail: []*places{p}}) // a marker never fails
+		return marked
+	}
+	types := value.Type().AttributeTypes()
+	attributes := make(map[string]cty.Value, len(types))
+	for name := range types {
+		attributes[name] = p.attributes[name].mark(value.GetAttr(name), m)
+	}
+	if p.here {
+		return cty.ObjectVal(attributes).Mark(m)
+	}
+	return cty.ObjectVal(attributes)
+}
+
 // marker is a cty.Transformer that marks the places of a tree.
 type marker struct {
 	mark  Mark
