@@ -141,7 +141,7 @@ func (w *walk) checkPostconditions(inst resourceInstance) bool {
 
 // checkAllConditions is for an instance that has its value without a call to its provider.
 func (w *walk) checkAllConditions(inst resourceInstance) bool {
-	if !w.checkPreconditions(inst, inst.scope()) {
+	if len(inst.node.Preconditions) > 0 && !w.checkPreconditions(inst, inst.scope()) {
 		return false
 	}
 	return w.checkPostconditions(inst)
