@@ -28,7 +28,7 @@ type World struct {
 
 // Context gives the references their present values. It holds nothing else, so its cost follows what is written.
 func (m *Module) Context(refs []addr.Reference) *expr.Context {
-	return m.world.Cache.NewContext(m.Names(refs), m.world.Functions(m.Tree))
+	return m.world.Cache.NewContextAt(m.Tree.Path, m.Names(refs), m.world.Functions(m.Tree))
 }
 
 // Cache is that of the run.
@@ -42,7 +42,7 @@ func (m *Module) ValidationContext(refs []addr.Reference, variable string) *expr
 		values[variable] = m.Value(Given, variable)
 		names["var"] = cty.ObjectVal(values)
 	}
-	return m.world.Cache.NewContext(names, m.world.Functions(m.Tree))
+	return m.world.Cache.NewContextAt(m.Tree.Path, names, m.world.Functions(m.Tree))
 }
 
 // Names returns the top-level names that the references need, except count, each, self and caller.

@@ -6,17 +6,20 @@ import (
 
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam/loam/core/addr"
 )
 
 // Cache keeps what has been worked out about the large collections that were used lately, so that the instances that
-// share one do not each look through it. It keeps those collections alive, so it should last no longer than one run.
-// The zero value is ready for use.
+// share one do not each look through it. It also has the latest results of what they evaluate. It keeps those values
+// alive, so it should last no longer than one run. The zero value is ready for use.
 type Cache struct {
 	mutex sync.Mutex
 	// When the fresh entries fill the cache they grow stale, and the stale ones, not having been asked for since,
 	// are dropped.
 	fresh, stale map[uintptr]*analysis
 	elements     int // of the fresh ones
+	sites        map[addr.Module]*site
 }
 
 // A cache is full once it has this many elements, in no fewer than this many collections.

@@ -79,7 +79,7 @@ func (b *block) generate(scope *hcl.EvalContext) (items []item, known bool, diag
 		return nil, false, diags
 	}
 
-	scope = withMemory(scope, cacheOf(scope))
+	scope = withMemory(scope, siteOf(scope))
 	known = true
 	for key, element := range collection.Elements() {
 		iterator := cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/diagnostic"
 )
 
@@ -22,9 +23,16 @@ func NewContext(vars map[string]cty.Value, funcs map[string]function.Function) *
 	return new(Cache).NewContext(vars, funcs)
 }
 
-// NewContext returns the context of one block in one module instance. The maps must not change afterwards.
+// NewContext is NewContextAt for the root module.
 func (c *Cache) NewContext(vars map[string]cty.Value, funcs map[string]function.Function) *Context {
-	return &Context{withMemory(&hcl.EvalContext{Variables: vars, Functions: funcs}, c)}
+	return c.NewContextAt(addr.Module{}, vars, funcs)
+}
+
+// NewContextAt returns the context of one block in one instance of a module. The maps must not change afterwards.
+func (c *Cache) NewContextAt(
+	module addr.Module, vars map[string]cty.Value, funcs map[string]function.Function,
+) *Context {
+	return &Context{withMemory(&hcl.EvalContext{Variables: vars, Functions: funcs}, c.siteAt(module))}
 }
 
 // With returns the context of one instance. What does not use the new names is evaluated once for all instances.

@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/expr"
 )
 
@@ -130,4 +132,32 @@ func TestACollectionGoesWithItsCache(t *testing.T) {
 	}()
 	runtime.GC()
 	assert.Nil(t, held.Value())
+}
+
+// One block serves every call of its module, and the instances of two calls take turns.
+func TestAPlaceKeepsItsResultBesideThatOfAnother(t *testing.T) {
+	t.Parallel()
+	source, diags := hclsyntax.ParseExpression([]byte(`costly(a)[i]`), "test", hcl.InitialPos)
+	require.Empty(t, diags)
+	compiled := expr.Compile(source)
+	var calls int
+	costly := map[string]function.Function{"costly": function.New(&function.Spec{
+		Params: []function.Parameter{{Type: cty.String}},
+		Type:   function.StaticReturnType(cty.List(cty.String)),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			calls++
+			return cty.ListVal(args), nil
+		},
+	})}
+	var cache expr.Cache
+	for range 10 {
+		for _, name := range []string{"first", "second"} {
+			names := map[string]cty.Value{"a": cty.StringVal(name)}
+			block := cache.NewContextAt(addr.Module{}.Child(name), names, costly)
+			value, diags := compiled.Value(block.With(map[string]cty.Value{"i": cty.Zero}))
+			require.Empty(t, diags)
+			require.Equal(t, name, value.AsString())
+		}
+	}
+	assert.Equal(t, 2, calls)
 }

@@ -20,14 +20,15 @@ type evaluator interface {
 // memo evaluates something once for all the instances or iterations that it does not depend on.
 //
 // Its result is kept in the outermost memory that sees every name it uses. Module instances share no memory,
-// so it also keeps its latest result, and gives that again when its references have the same values.
+// so their site keeps the latest result, which is given again when the references have the same values.
 type memo struct {
 	inner     evaluator
 	needs     needs
 	names     []string
 	impure    bool
 	templated bool // a template may make an impure call that cannot be seen from here
-	latest    atomic.Pointer[result]
+	// constant is the value of what has neither a reference nor a call, and so is the same in every run.
+	constant atomic.Pointer[cty.Value]
 }
 
 type result struct {
@@ -60,13 +61,16 @@ func newMemo(needs needs, inner evaluator) *memo {
 }
 
 func (m *memo) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if len(m.needs.variables) == 0 && len(m.needs.calls) == 0 {
+		return m.constantValue(scope)
+	}
 	home, memory := m.home(scope)
 	if memory == nil || m.impure {
 		return m.inner.Value(scope)
 	}
 	var r *result
 	if home == scope {
-		r = m.recall(home)
+		r = m.recall(home, memory.site)
 	} else {
 		r = memory.slot(m, home)()
 		if r.volatile {
@@ -79,6 +83,17 @@ func (m *memo) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		diags = append(diags, new(*diag))
 	}
 	return r.value, diags
+}
+
+func (m *memo) constantValue(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if known := m.constant.Load(); known != nil {
+		return *known, nil
+	}
+	value, diags := m.inner.Value(scope)
+	if len(diags) == 0 {
+		m.constant.Store(&value)
+	}
+	return value, diags
 }
 
 // home finds the outermost memory within which none of the names is bound again.
@@ -98,7 +113,7 @@ func (m *memo) home(scope *hcl.EvalContext) (home *hcl.EvalContext, found *memor
 	return home, found
 }
 
-func (m *memo) recall(scope *hcl.EvalContext) *result {
+func (m *memo) recall(scope *hcl.EvalContext, at *site) *result {
 	r := &result{
 		inputs:    make([]cty.Value, len(m.needs.variables)),
 		functions: make([]function.Function, len(m.needs.calls)),
@@ -109,7 +124,7 @@ func (m *memo) recall(scope *hcl.EvalContext) *result {
 	for i, call := range m.needs.calls {
 		r.functions[i], _ = findFunction(scope, call.Name)
 	}
-	latest := m.latest.Load()
+	latest := at.results.get(m)
 	if latest != nil && slices.Equal(latest.functions, r.functions) && slices.EqualFunc(latest.inputs, r.inputs, same) {
 		return latest
 	}
@@ -117,7 +132,7 @@ func (m *memo) recall(scope *hcl.EvalContext) *result {
 	r.value, r.diags = m.inner.Value(scope)
 	r.volatile = m.templated && impureCalls.Load() != before
 	if !r.volatile {
-		m.latest.Store(r)
+		at.results.set(m, r)
 	}
 	return r
 }
@@ -141,7 +156,7 @@ type shortBy int
 // memory holds the results of memos for the life of a scope. It stands among the scope's variables,
 // which are all that hcl hands down to a node, under a name that no expression can spell.
 type memory struct {
-	cache *Cache
+	site  *site
 	mutex sync.Mutex
 	slots map[*memo]func() *result
 }
@@ -150,18 +165,8 @@ const memoryName = "(remembered results)"
 
 var memoryType = cty.Capsule("memory", reflect.TypeFor[memory]())
 
-func withMemory(scope *hcl.EvalContext, cache *Cache) *hcl.EvalContext {
-	return bind(scope, map[string]cty.Value{memoryName: cty.CapsuleVal(memoryType, &memory{cache: cache})})
-}
-
-// cacheOf returns the cache of the Context that a scope descends from, or else a new one.
-func cacheOf(scope *hcl.EvalContext) *Cache {
-	for ; scope != nil; scope = scope.Parent() {
-		if capsule, ok := scope.Variables[memoryName]; ok {
-			return capsule.EncapsulatedValue().(*memory).cache
-		}
-	}
-	return new(Cache)
+func withMemory(scope *hcl.EvalContext, at *site) *hcl.EvalContext {
+	return bind(scope, map[string]cty.Value{memoryName: cty.CapsuleVal(memoryType, &memory{site: at})})
 }
 
 func (y *memory) slot(m *memo, home *hcl.EvalContext) func() *result {
@@ -172,7 +177,7 @@ func (y *memory) slot(m *memo, home *hcl.EvalContext) func() *result {
 		if y.slots == nil {
 			y.slots = map[*memo]func() *result{}
 		}
-		slot = sync.OnceValue(func() *result { return m.recall(home) })
+		slot = sync.OnceValue(func() *result { return m.recall(home, y.site) })
 		y.slots[m] = slot
 	}
 	return slot

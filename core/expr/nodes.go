@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"sync/atomic"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -36,7 +34,7 @@ func (l loop) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	collection := evaluate(l.CollExpr, scope)
 	stock := *l.ForExpr
 	stock.CollExpr = collection
-	value, diags := stock.Value(withMemory(scope, cacheOf(scope)))
+	value, diags := stock.Value(withMemory(scope, siteOf(scope)))
 	concealDuplicateKeys(diags, l.KeyExpr)
 	if collection.value.IsMarked() {
 		concealElements(diags)
@@ -45,16 +43,13 @@ func (l loop) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 }
 
 // conditional finds the common type of its results in linear time, and once for as long as their types stay.
-type conditional struct {
-	*hclsyntax.ConditionalExpr
-	latest atomic.Pointer[unification]
-}
+type conditional struct{ *hclsyntax.ConditionalExpr }
 
 type unification struct{ yes, no, common cty.Type }
 
 func (c *conditional) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	condition, yes, no := evaluate(c.Condition, scope), evaluate(c.TrueResult, scope), evaluate(c.FalseResult, scope)
-	common := c.commonType(yes.value.Type(), no.value.Type())
+	common := c.commonType(scope, yes.value.Type(), no.value.Type())
 	test, _ := condition.value.Unmark()
 	switch {
 	case common == cty.NilType || test.IsNull() || len(condition.diags) > 0:
@@ -76,17 +71,18 @@ func (c *conditional) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics)
 }
 
 // commonType is NilType where hcl has to decide.
-func (c *conditional) commonType(yes, no cty.Type) cty.Type {
+func (c *conditional) commonType(scope *hcl.EvalContext, yes, no cty.Type) cty.Type {
 	switch {
 	case yes == cty.DynamicPseudoType || no == cty.DynamicPseudoType:
 		return cty.NilType
 	case sameType(yes, no):
 		return yes
 	}
-	latest := c.latest.Load()
+	at := siteOf(scope)
+	latest := at.unifications.get(c)
 	if latest == nil || !sameType(latest.yes, yes) || !sameType(latest.no, no) {
 		latest = &unification{yes, no, Unify([]cty.Type{yes, no})}
-		c.latest.Store(latest)
+		at.unifications.set(c, latest)
 	}
 	return latest.common
 }

@@ -165,7 +165,7 @@ func (p Probe) iterate(scope *hcl.EvalContext, loops []iteration, visit func([]c
 		p.iterate(bind(scope, loops[0].names(cty.DynamicVal, cty.DynamicVal)), loops[1:], visit)
 		return
 	}
-	scope = withMemory(scope, cacheOf(scope))
+	scope = withMemory(scope, siteOf(scope))
 	for key, element := range collection.Elements() {
 		names := loops[0].names(key.WithMarks(marks), element.WithMarks(marks))
 		p.iterate(bind(scope, names), loops[1:], visit)

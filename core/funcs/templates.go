@@ -21,6 +21,7 @@ type renderer struct {
 	others table
 	parsed sync.Map     // of template to *expr.Expr
 	plain  func() table // every function, as outside a template
+	cache  expr.Cache
 }
 
 // template is remembered by its text, since a file may change during an apply.
@@ -137,7 +138,7 @@ func (r *renderer) compile(t template) (*expr.Expr, error) {
 // context lays the template functions of the descent over the others. Each depth has its own, so that package expr
 // does not take a result that met the limit of depth for that of a shallower call.
 func (r *renderer) context(compiled *expr.Expr, names map[string]cty.Value, d *descent) *expr.Context {
-	ctx := expr.NewContext(names, r.plain())
+	ctx := r.cache.NewContext(names, r.plain())
 	if slices.ContainsFunc(compiled.Functions(), rendersTemplate) {
 		for len(d.levels) < d.depth {
 			d.levels = append(d.levels, withNamespace(r.functions(d)))

@@ -39,6 +39,7 @@ func IsFunction(name string) bool {
 // Recorder gathers calls. It reads each file once.
 type Recorder struct {
 	functions Functions
+	cache     expr.Cache
 	calls     map[digest.Sum]plan.Call
 	results   map[digest.Sum]digest.Sum // by function and arguments
 	files     map[string][]expr.Probe   // of template files, by path
@@ -151,7 +152,7 @@ func (r *Recorder) followTemplate(place hcl.Range, probes []expr.Probe, args []c
 			names[name] = value.WithMarks(marks)
 		}
 	}
-	scope := expr.NewContext(names, r.functions)
+	scope := r.cache.NewContext(names, r.functions)
 	for _, probe := range probes {
 		probe.Each(scope, func(args []cty.Value) { r.record(place, probe.Name, args) })
 	}
