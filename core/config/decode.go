@@ -36,12 +36,15 @@ type decoder struct {
 	settings settings
 	nodes    hcl.Blocks
 	inNode   map[*hcl.Block]bool
+	// chosenNode is the place of the node block that counts, if any.
+	chosenNode hcl.Range
 }
 
 // declaration is what no two blocks of a module may share.
 type declaration struct{ blockType, name string }
 
-func decodeModule(module *Module, files []file, choose nodeChooser) hcl.Diagnostics {
+// decodeModule fills in the module, or returns the one that the cache has for the same files and node block.
+func decodeModule(module *Module, files []file, choose nodeChooser, cache *Cache) (*Module, hcl.Diagnostics) {
 	d := &decoder{module: module, declared: map[declaration]*hcl.Block{}, inNode: map[*hcl.Block]bool{}}
 	for _, override := range []bool{false, true} {
 		for _, file := range files {
@@ -55,15 +58,22 @@ func decodeModule(module *Module, files []file, choose nodeChooser) hcl.Diagnost
 	}
 	// A module for another release may use syntax that this one lacks, and errors about that would only mislead.
 	if diags := d.settings.checkVersions(module.Dir); diags.HasErrors() {
-		return diags
+		return module, diags
 	}
+	if len(d.diags) > 0 {
+		return d.decodeGathered()
+	}
+	return cache.decodeModule(module.Dir, files, d.chosenNode, d.decodeGathered)
+}
+
+func (d *decoder) decodeGathered() (*Module, hcl.Diagnostics) {
 	for _, block := range d.blocks {
 		d.decode(block)
 	}
 	if !d.diags.HasErrors() {
 		d.checkModule()
 	}
-	return d.diags
+	return d.module, d.diags
 }
 
 func (d *decoder) gather(file file) {

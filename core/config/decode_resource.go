@@ -30,6 +30,7 @@ func (r *reader) resource(block *hcl.Block) *Resource {
 		Addr:      addr.Resource{Type: block.Labels[0], Name: block.Labels[1]},
 		DeclRange: block.DefRange,
 		TypeRange: block.LabelRanges[0],
+		compiled:  new(latestBody),
 	}
 	var c content
 	lifecycle := readLifecycleSchema

@@ -137,7 +137,7 @@ func readFolder(storage storage, cache *Cache, dir string, choose nodeChooser, w
 			result.files[file.name] = file.syntax
 		}
 	}
-	result.diags = decodeModule(result.module, files, choose)
+	result.module, result.diags = decodeModule(result.module, files, choose, cache)
 	return result
 }
 

@@ -50,6 +50,7 @@ func (d *decoder) gatherNode(choose nodeChooser) {
 		if chosen == nil {
 			return
 		}
+		d.chosenNode = chosen.DefRange
 		blocks := d.content(chosen.Body, fileSchema).Blocks
 		for _, block := range blocks {
 			d.inNode[block] = true

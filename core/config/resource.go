@@ -38,8 +38,9 @@ type Resource struct {
 	DeclRange hcl.Range
 	TypeRange hcl.Range
 
-	virtual bool
-	tags    hcl.Expression
+	virtual  bool
+	tags     hcl.Expression
+	compiled *latestBody
 }
 
 // Provisioner is a provisioner block.

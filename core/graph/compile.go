@@ -68,12 +68,21 @@ func (c compiler) formula(source hcl.Expression) Formula {
 
 func (c compiler) body(source hcl.Body, block *schema.Block) *expr.Body {
 	compiled, diags := expr.CompileBody(source, block)
+	c.scanBody(source, compiled, diags)
+	return compiled
+}
+
+func (c compiler) arguments(resource *config.Resource, block *schema.Block) *expr.Body {
+	c.hasCaller = resource.Addr.Mode == addr.Action
+	compiled, diags := resource.CompileBody(block)
+	c.scanBody(resource.Body, compiled, diags)
+	return compiled
+}
+
+func (c compiler) scanBody(source hcl.Body, compiled *expr.Body, diags hcl.Diagnostics) {
 	c.warnOfPickedOutputs(source)
 	c.diags = c.diags.Extend(diags)
-	if compiled != nil {
-		c.scan(compiled.Variables(), compiled.Functions())
-	}
-	return compiled
+	c.scan(compiled.Variables(), compiled.Functions())
 }
 
 func (c compiler) conditions(blocks []*config.Condition) []eval.Condition {

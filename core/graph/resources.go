@@ -34,9 +34,7 @@ func (b *builder) addResource(tree *config.Tree, resource *config.Resource) {
 		if b.WithoutArguments && resource.Addr.Mode == addr.Managed {
 			node.Body, _ = expr.CompileBody(nil, node.Schema.Block) // it lacks what is required
 		} else {
-			arguments := c
-			arguments.hasCaller = resource.Addr.Mode == addr.Action
-			node.Body = arguments.body(resource.Body, node.Schema.Block)
+			node.Body = c.arguments(resource, node.Schema.Block)
 		}
 		b.compileMeta(node, c)
 		b.compileIgnored(node)

@@ -17,6 +17,7 @@ import (
 	"github.com/loam/loam/core/state"
 	"github.com/loam/loam/core/workspace"
 	"github.com/loam/loam/providers"
+	"github.com/loam/loam/testdata/seeded"
 )
 
 // mirrorVariable names a folder with the kit provider. A test that runs this program again hands it down.
@@ -47,6 +48,7 @@ func TestMain(m *testing.M) {
 		defer os.RemoveAll(mirror)
 		buildKit(mirror)
 	}
+	seeded.Checks(100)
 	m.Run()
 }
 
