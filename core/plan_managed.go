@@ -11,48 +11,58 @@ import (
 // planManaged plans one instance that the configuration declares.
 func (p *planner) planManaged(inst resourceInstance) bool {
 	p.ahead.await(inst.address().Current())
+	if earlier, isKnown := p.reads.noOps.get(inst.address()); isKnown {
+		subject, ok := p.newSubject(inst.node, inst.address(), earlier.answerer)
+		if ok && p.isAnswered(inst, subject, earlier) {
+			return p.planDeclared(inst, subject, earlier.key, earlier.repeat) // so its provider need not start again
+		}
+	}
 	return p.withProviderOf(inst, func(subject lifecycle.Subject, key addr.Key) bool {
-		prior, ok := p.refresh(inst.node, subject, subject.Addr.Current(), key)
-		if !ok {
-			return false
-		}
-		toImport := p.imports.claim(subject.Addr)
-		if toImport != nil && p.moved.State.Objects[prior.address] != nil {
-			toImport = nil // it is managed already
-		}
-		if toImport != nil {
-			prior.Object, ok = p.importObject(subject, *toImport)
-		} else {
-			prior, ok = p.restoreDeposed(inst, subject, prior, key)
-		}
-		if !ok {
-			return false
-		}
-
-		change, ok := p.planChange(inst, subject, prior)
-		if !ok {
-			return false
-		}
-		change.Import = toImport
-		if toImport != nil && inst.node.Config == nil && subject.Capabilities.GenerateConfig {
-			toImport.Arguments = subject.Describe(p.ctx, prior.Object).Exact()
-		}
-		p.propose(change)
-		inst.publish(change.After)
-
-		if (change.Action == plan.Create || change.Action.IsReplace()) && !p.checkConnectionTypes(inst) {
-			return false
-		}
-		if change.Action.Destroys() {
-			if !p.checkGuards(inst.node, prior) {
-				return false
-			}
-		}
-		if !p.storePriorWithLifecycle(inst, subject, prior, change.Action) {
-			return false
-		}
-		return p.checkPostconditions(inst)
+		return p.planDeclared(inst, subject, key, p.asking(inst, subject, key))
 	})
+}
+
+func (p *planner) planDeclared(inst resourceInstance, subject lifecycle.Subject, key addr.Key, predict predictor) bool {
+	prior, ok := p.refresh(inst.node, subject, subject.Addr.Current(), key)
+	if !ok {
+		return false
+	}
+	toImport := p.imports.claim(subject.Addr)
+	if toImport != nil && p.moved.State.Objects[prior.address] != nil {
+		toImport = nil // it is managed already
+	}
+	if toImport != nil {
+		prior.Object, ok = p.importObject(subject, *toImport)
+	} else {
+		prior, ok = p.restoreDeposed(inst, subject, prior, key)
+	}
+	if !ok {
+		return false
+	}
+
+	change, ok := p.planChange(inst, subject, prior, predict)
+	if !ok {
+		return false
+	}
+	change.Import = toImport
+	if toImport != nil && inst.node.Config == nil && subject.Capabilities.GenerateConfig {
+		toImport.Arguments = subject.Describe(p.ctx, prior.Object).Exact()
+	}
+	p.propose(change)
+	inst.publish(change.After)
+
+	if (change.Action == plan.Create || change.Action.IsReplace()) && !p.checkConnectionTypes(inst) {
+		return false
+	}
+	if change.Action.Destroys() {
+		if !p.checkGuards(inst.node, prior) {
+			return false
+		}
+	}
+	if !p.storePriorWithLifecycle(inst, subject, prior, change.Action) {
+		return false
+	}
+	return p.checkPostconditions(inst)
 }
 
 func (p *planner) propose(change *plan.Change) {
@@ -63,7 +73,9 @@ func (p *planner) propose(change *plan.Change) {
 }
 
 // planChange asks the provider what the configuration does to an object.
-func (p *planner) planChange(inst resourceInstance, subject lifecycle.Subject, prior priorObject) (*plan.Change, bool) {
+func (p *planner) planChange(
+	inst resourceInstance, subject lifecycle.Subject, prior priorObject, predict predictor,
+) (*plan.Change, bool) {
 	change := prior.change()
 	if inst.node.Config == nil {
 		// Its configuration will be written from what the import found.
@@ -78,15 +90,8 @@ func (p *planner) planChange(inst resourceInstance, subject lifecycle.Subject, p
 	if !p.diags.add(inst, diags) {
 		return nil, false
 	}
-	goal := lifecycle.Goal{
-		Prior:    prior.Object,
-		Config:   config,
-		Validate: true,
-		Ignore:   inst.node.Ignore,
-		Force:    force,
-		Pending:  p.hasPendingChange[inst.node.ID],
-	}
-	prediction, diags := p.predict(inst, subject, goal, prior.record.Provider.Key)
+	goal := p.goalOf(inst, prior.Object, config, force)
+	prediction, diags := predict(goal)
 	if !p.diags.add(inst, diags) {
 		return nil, false
 	}
@@ -112,6 +117,19 @@ func (p *planner) planChange(inst resourceInstance, subject lifecycle.Subject, p
 		}
 	}
 	return change, true
+}
+
+func (p *planner) goalOf(
+	inst resourceInstance, prior plugin.Object, config lifecycle.Config, force plan.Reason,
+) lifecycle.Goal {
+	return lifecycle.Goal{
+		Prior:    prior,
+		Config:   config,
+		Validate: true,
+		Ignore:   inst.node.Ignore,
+		Force:    force,
+		Pending:  p.hasPendingChange[inst.node.ID],
+	}
 }
 
 func setAfter(change *plan.Change, object plugin.Object) {

@@ -6,13 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/graph"
-	"github.com/loam/loam/core/lifecycle"
-	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/plugin"
 	"github.com/loam/loam/schema/quick"
 )
@@ -78,36 +75,4 @@ func (p *planner) countUnread() (unread int) {
 		}
 	}
 	return unread
-}
-
-// knownNoOp is a provider's answer that an object needs no change, with the question.
-type knownNoOp struct {
-	goal       lifecycle.Goal
-	settings   cty.Value
-	prediction lifecycle.Prediction
-	warnings   hcl.Diagnostics
-}
-
-// predict asks the provider what it would do. Under -minimal-refresh most plans take a second walk, in which nearly
-// every question is the same as in the first.
-func (p *planner) predict(
-	inst resourceInstance, subject lifecycle.Subject, goal lifecycle.Goal, key addr.Key,
-) (lifecycle.Prediction, hcl.Diagnostics) {
-	if p.toRead == nil {
-		return subject.Plan(p.ctx, goal)
-	}
-	settings := p.settingsOf(inst.node, key)
-	earlier, isKnown := p.reads.noOps.get(subject.Addr)
-	if isKnown && earlier.settings.RawEquals(settings) && isSameGoal(earlier.goal, goal) {
-		return earlier.prediction, earlier.warnings
-	}
-	prediction, diags := subject.Plan(p.ctx, goal)
-	if prediction.Action == plan.NoOp && !diags.HasErrors() {
-		p.reads.noOps.set(subject.Addr, knownNoOp{goal, settings, prediction, diags})
-	}
-	return prediction, diags
-}
-
-func isSameGoal(a, b lifecycle.Goal) bool {
-	return a.Force == b.Force && a.Pending == b.Pending && a.Config.Equal(b.Config) && isSameObject(a.Prior, b.Prior)
 }

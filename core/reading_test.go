@@ -1,8 +1,10 @@
 package core_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +19,7 @@ import (
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/core/state"
+	"github.com/loam/loam/plugin"
 )
 
 // chain is objects named n0, n1 and so on, of which each uses the one before.
@@ -182,4 +185,42 @@ func TestMinimalRefreshReadsAChangeAndWhatFlowsIntoIt(t *testing.T) {
 	planned, names = namesRead(p, remote, core.PlanOptions{MinimalRefresh: true})
 	assert.Equal(t, []string{"n0", "n1", "n2"}, names)
 	assert.Equal(t, 2, planned.Unread)
+}
+
+// countingSource counts the processes that are started.
+type countingSource struct {
+	plugin.Source
+	starts atomic.Int64
+}
+
+func (s *countingSource) Start(ctx context.Context) (plugin.Provider, error) {
+	s.starts.Add(1)
+	return s.Source.Start(ctx)
+}
+
+func TestASecondWalkStartsNoProviderThatItHasNothingToAsk(t *testing.T) {
+	t.Parallel()
+	accounts := 8 * max(2, runtime.GOMAXPROCS(0)) // more than are kept between walks
+	var text strings.Builder
+	for n := range accounts {
+		fmt.Fprintf(&text, `
+			provider "sim" { alias = "a%d" }
+			resource "sim_thing" "n%[1]d" {
+			  provider = sim.a%[1]d
+			  name     = "n%[1]d"
+			}`, n)
+	}
+	p, remote := applied(t, text.String())
+	ids, _ := remote.inspect()
+	for _, id := range ids {
+		remote.disturb(id, editedOutside)
+	}
+	p.edit(strings.Replace(text.String(), `= "n0"`, "= \"n0\"\n tag = 1", 1))
+	counted := &countingSource{Source: p.source}
+	p.source = counted
+	planned, names := namesRead(p, remote, core.PlanOptions{MinimalRefresh: true})
+	assert.Equal(t, []string{"n0"}, names)
+	assert.Len(t, planned.Drift, 1, "which takes a second walk")
+	assert.Len(t, planned.Changes, accounts)
+	assert.LessOrEqual(t, counted.starts.Load(), int64(accounts)+2, "one may validate, and that of n0 start again")
 }
