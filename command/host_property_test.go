@@ -43,6 +43,7 @@ var (
 	hostSeeds = []int{
 		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 58, 91,
 		100, 101, 102, 103, 104, 105, 106, 114, 173, 186,
+		200, 201, 202, 203, 204, 205,
 	}
 
 	hostPaths = []string{"/a", "/b", "/c", "/d", "/d/a", "/d/b", "/d/e", "/d/e/a"}
@@ -70,6 +71,9 @@ var (
 
 // laterForms join the others from this seed on, so that the earlier seeds keep their meaning.
 const laterForms = 100
+
+// shuffledNames is the first seed in which a resource may have another path in each round.
+const shuffledNames = 200
 
 var (
 	laterResources = []string{
@@ -102,10 +106,19 @@ func drawDrift(t *rapid.T, path string, kinds []string) hostDrift {
 	}
 }
 
-func drawFirstRound(t *rapid.T) hostRound { return drawHostRound(t, hostResources, hostFolders) }
+func drawFirstRound(t *rapid.T) hostRound {
+	return drawHostRound(t, hostPaths, hostResources, hostFolders)
+}
 
-func drawLaterRound(t *rapid.T) hostRound {
-	round := drawHostRound(t, slices.Concat(laterResources, hostResources), slices.Concat(laterFolders, hostFolders))
+func drawLaterRound(t *rapid.T) hostRound { return drawWithAllForms(t, hostPaths) }
+
+func drawShuffledRound(t *rapid.T) hostRound {
+	return drawWithAllForms(t, rapid.Permutation(hostPaths).Draw(t, "names"))
+}
+
+func drawWithAllForms(t *rapid.T, names []string) hostRound {
+	fileForms, folderForms := slices.Concat(laterResources, hostResources), slices.Concat(laterFolders, hostFolders)
+	round := drawHostRound(t, names, fileForms, folderForms)
 	for _, path := range systemPaths {
 		round.drift = append(round.drift, drawDrift(t, path, []string{"file", "link", "nothing"}))
 	}
@@ -127,8 +140,9 @@ func writeTar(t *testing.T, path string, names ...string) {
 	require.NoError(t, os.WriteFile(path, packed.Bytes(), 0o644))
 }
 
-func drawHostRound(t *rapid.T, fileForms, folderForms []string) (round hostRound) {
-	for _, path := range hostPaths {
+// drawHostRound has a name for the resource of each of hostPaths.
+func drawHostRound(t *rapid.T, names, fileForms, folderForms []string) (round hostRound) {
+	for at, path := range hostPaths {
 		isFolder := path == "/d" || path == "/d/e"
 		kinds, forms := []string{"file", "file", "file", "link", "folder", "nothing"}, fileForms
 		if isFolder {
@@ -139,7 +153,8 @@ func drawHostRound(t *rapid.T, fileForms, folderForms []string) (round hostRound
 		}
 		if isFolder || rapid.Bool().Draw(t, "is managed") {
 			form := strings.ReplaceAll(rapid.SampledFrom(forms).Draw(t, "form"), "|", "\n")
-			round.resources = append(round.resources, fmt.Sprintf(form, strings.ReplaceAll(path, "/", "_"), path))
+			name := strings.ReplaceAll(names[at], "/", "_")
+			round.resources = append(round.resources, fmt.Sprintf(form, name, path))
 		}
 	}
 	return round
@@ -223,6 +238,9 @@ func TestHostRunsLoseNothingAndConverge(t *testing.T) {
 					require.NoError(t, os.MkdirAll(filepath.Dir(root+path), 0o755))
 				}
 			}
+			if seed >= shuffledNames {
+				draw = drawShuffledRound
+			}
 			for at, round := range rapid.SliceOfN(rapid.Custom(draw), 3, 3).Example(seed + int(seeded.Shift()>>1)) {
 				for _, drift := range round.drift {
 					drift.inflict(t, root, fmt.Sprintf("%s%d %s ", foreignMark, at, drift.path))
@@ -239,8 +257,8 @@ func TestHostRunsLoseNothingAndConverge(t *testing.T) {
 				require.False(t, slices.ContainsFunc([]string{"panicked", "inconsistent", "Invalid"}, isFault), output)
 				t.Logf("round %d ended with %v", at, failure)
 				if failure == nil {
-					output, err := loam("plan", "-detailed-exitcode")
-					require.NoError(t, err, "round %d:\n%s\n%s", at, config, output)
+					left, err := loam("plan", "-detailed-exitcode")
+					require.NoError(t, err, "round %d:\n%s\n%s\n%s", at, config, output, left)
 				}
 			}
 		})

@@ -229,6 +229,7 @@ func (a *applier) gathering(change *plan.Change) *plugin.Gathering {
 	}
 	result := gathering(members)
 	result.Reviewed = change.Private
+	result.HasSecret = a.gathersSecret(change)
 	return result
 }
 

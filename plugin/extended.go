@@ -45,6 +45,8 @@ type Notes struct {
 	Aliases []string
 	// After and Before are the automatic edges of the planned object, or of the prior one for a destroy.
 	After, Before []Edge
+	// Former is what an update or a replacement gives up.
+	Former Former
 
 	// Found is the object that a create will adopt, as it is now, and otherwise cty.NilVal.
 	// In the second plan of a replacement that keeps its key, it is only the object about to be destroyed.
@@ -79,11 +81,19 @@ type Notes struct {
 	Payload string
 }
 
+// Former is the aliases and the edges that a prior object has, and the planned one lacks.
+type Former struct {
+	Aliases       []string
+	After, Before []Edge
+}
+
 // Gathering is the objects that one has asked for, by address.
 type Gathering struct {
 	Members []Member
 	// Reviewed is the private data that the plan with these members gave. It is set only just before the apply.
 	Reviewed []byte
+	// HasSecret tells that a member is sensitive. Before the apply it also counts those that were.
+	HasSecret bool
 }
 
 // AnyRest ends an alias of which only the start is known yet. All that gather aliases with that start get it.

@@ -146,6 +146,7 @@ func (s Subject) planSuccessor(
 		response.Notes.Remark = strings.TrimSuffix(removal+"\n"+response.Notes.Remark, "\n")
 	}
 	response.Notes.PriorKey = first.Notes.PriorKey
+	response.Notes.Former = first.Notes.Former
 	response.Notes.Quiet = false
 	if response.Notes.Key == response.Notes.PriorKey {
 		response.Notes.Found = cty.NilVal // it has found only the object that is about to go

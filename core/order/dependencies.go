@@ -191,10 +191,12 @@ func (b *builder) followAutomaticEdges() {
 			continue
 		}
 		for _, base := range step.Change.Notes.Follows {
-			if other, ok := b.made[base]; ok && step.Kind == Make {
-				b.prefer(weakest, id, other)
+			made, isMade := b.made[base]
+			if isMade && step.Kind == Make {
+				b.prefer(weakest, id, made)
 			}
-			if other, ok := b.destroyed[base]; ok && step.Kind == Destroy {
+			movesAway := step.Change.Action == plan.Update && !isMade
+			if other, ok := b.destroyed[base]; ok && (step.Kind == Destroy || movesAway) {
 				b.prefer(weakest, other, id)
 			}
 		}
@@ -205,11 +207,15 @@ func (b *builder) followAutomaticEdges() {
 // is unpacked around it. These edges give way to the other automatic ones.
 func (b *builder) removeLeaversFirst() {
 	for _, id := range b.work {
-		change := b.Node(id).Change
-		if change.Action != plan.Delete || change.Notes == nil {
+		step := b.Node(id)
+		if step.Kind != Destroy || step.Change.Notes == nil {
 			continue
 		}
-		for _, base := range change.Notes.Follows {
+		successors := step.Change.Notes.Vacates
+		if step.Change.Action == plan.Delete {
+			successors = step.Change.Notes.Follows
+		}
+		for _, base := range successors {
 			if other, ok := b.made[base]; ok {
 				b.prefer(weakest, other, id)
 			}

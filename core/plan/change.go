@@ -86,8 +86,10 @@ type Notes struct {
 	// it creates it. A create that is repeated makes no second one.
 	Identified bool
 	// Follows are the automatic edges: the object is made after these, and destroyed before them. One that leaves is
-	// also destroyed before they are made.
+	// also destroyed before they are made, and one that is updated is so before any of them that leaves.
 	Follows []addr.Instance
+	// Vacates are the objects that may put something where the old object of a replacement is. That goes first.
+	Vacates []addr.Instance
 	// Members are what the object has gathered, where Gathered is true.
 	Members  []Member
 	Gathered bool

@@ -79,6 +79,11 @@ func (x *exchange) notes(encoded *wire.Notes) plugin.Notes {
 		Gathers:     encoded.Gathers,
 		GathersType: encoded.GathersType,
 		Payload:     encoded.Payload,
+		Former: plugin.Former{
+			Aliases: encoded.Former.GetAliases(),
+			After:   decodeEdges(encoded.Former.GetAfter()),
+			Before:  decodeEdges(encoded.Former.GetBefore()),
+		},
 	}
 	if encoded.Found != nil {
 		notes.Found = x.result(encoded.Found)
@@ -90,7 +95,7 @@ func encodeGathering(gathering *plugin.Gathering) *wire.Gathering {
 	if gathering == nil {
 		return nil
 	}
-	encoded := &wire.Gathering{Reviewed: gathering.Reviewed}
+	encoded := &wire.Gathering{Reviewed: gathering.Reviewed, HasSecret: gathering.HasSecret}
 	for _, member := range gathering.Members {
 		encoded.Members = append(encoded.Members, &wire.Gathering_Member{
 			Address: member.Address,

@@ -72,6 +72,7 @@ func (t *resourceType[T]) plan(c *call, request *wire.PlanRequest, response *wir
 	d.Ignored = request.Ignored
 	d.Replaces = request.Replaces
 	d.Gathered = request.Gathering != nil
+	d.GathersSecret = request.Gathering.GetHasSecret()
 	d.reviewed = request.Gathering.GetReviewed()
 	for _, member := range request.Gathering.GetMembers() {
 		d.Members = append(d.Members, Member{member.Address, member.Key, member.Payload})
@@ -135,7 +136,9 @@ func (t *resourceType[T]) planChange(c *call, d *draft[T]) (err error) {
 		}
 		d.Aliases = append(d.Aliases, terms...)
 		if !quick.Equal(d.planned, d.prior) {
+			prior := relations
 			relations = t.relate(c, d.Planned, d.planned)
+			d.notes.Former = prior.without(relations)
 		}
 		d.notes.Key = relations.Key
 		d.notes.Gathers = validText(relations.Gathers)
@@ -153,6 +156,26 @@ func (t *resourceType[T]) planChange(c *call, d *draft[T]) (err error) {
 	d.notes.Absorbs = d.Absorbs
 	d.notes.Remark = validText(d.Remark)
 	return nil
+}
+
+// without returns the aliases and the edges that the next relations lack, or nil if there are none.
+func (r Relations) without(next Relations) *wire.Notes_Former {
+	isSameEdge := func(a, b *wire.Notes_Edge) bool { return slices.Equal(a.Keys, b.Keys) }
+	former := &wire.Notes_Former{
+		Aliases: except(r.Aliases, next.Aliases, func(a, b string) bool { return a == b }),
+		After:   except(r.after, next.after, isSameEdge),
+		Before:  except(r.before, next.before, isSameEdge),
+	}
+	if len(former.Aliases)+len(former.After)+len(former.Before) == 0 {
+		return nil
+	}
+	return former
+}
+
+func except[E any](all, excluded []E, isSame func(a, b E) bool) []E {
+	return slices.DeleteFunc(slices.Clone(all), func(one E) bool {
+		return slices.ContainsFunc(excluded, func(other E) bool { return isSame(one, other) })
+	})
 }
 
 // terms is the alias under which a Sharer offers its object, if it can tell that yet.

@@ -123,6 +123,8 @@ type Plan[T any] struct {
 	// It is false in the first plan of an object, in one that may leave out a member, and in those of another tool.
 	Members  []Member
 	Gathered bool
+	// GathersSecret tells that a member is sensitive. Except just before the apply, one that has been counts too.
+	GathersSecret bool
 	// Reviewed has the private fields as the plan with the Members left them. It is set only just before the apply,
 	// which can so keep to what that plan showed.
 	Reviewed *T

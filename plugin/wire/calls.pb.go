@@ -11,13 +11,12 @@
 package wire
 
 import (
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
-
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
 )
 
 const (
@@ -1099,6 +1098,7 @@ type Gathering struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Members       []*Gathering_Member    `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
 	Reviewed      []byte                 `protobuf:"bytes,2,opt,name=reviewed,proto3" json:"reviewed,omitempty"`
+	HasSecret     bool                   `protobuf:"varint,3,opt,name=has_secret,json=hasSecret,proto3" json:"has_secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1145,6 +1145,13 @@ func (x *Gathering) GetReviewed() []byte {
 		return x.Reviewed
 	}
 	return nil
+}
+
+func (x *Gathering) GetHasSecret() bool {
+	if x != nil {
+		return x.HasSecret
+	}
+	return false
 }
 
 type PlanResponse struct {
@@ -1268,6 +1275,7 @@ type Notes struct {
 	Conflicts     []string               `protobuf:"bytes,16,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
 	GathersType   string                 `protobuf:"bytes,17,opt,name=gathers_type,json=gathersType,proto3" json:"gathers_type,omitempty"`
 	Purges        int64                  `protobuf:"varint,18,opt,name=purges,proto3" json:"purges,omitempty"`
+	Former        *Notes_Former          `protobuf:"bytes,19,opt,name=former,proto3" json:"former,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1426,6 +1434,13 @@ func (x *Notes) GetPurges() int64 {
 		return x.Purges
 	}
 	return 0
+}
+
+func (x *Notes) GetFormer() *Notes_Former {
+	if x != nil {
+		return x.Former
+	}
+	return nil
 }
 
 type ApplyRequest struct {
@@ -2823,6 +2838,67 @@ func (x *Notes_Edge) GetKeys() []string {
 	return nil
 }
 
+// Former is what the prior object has and the planned one lacks.
+type Notes_Former struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Aliases       []string               `protobuf:"bytes,1,rep,name=aliases,proto3" json:"aliases,omitempty"`
+	After         []*Notes_Edge          `protobuf:"bytes,2,rep,name=after,proto3" json:"after,omitempty"`
+	Before        []*Notes_Edge          `protobuf:"bytes,3,rep,name=before,proto3" json:"before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notes_Former) Reset() {
+	*x = Notes_Former{}
+	mi := &file_calls_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notes_Former) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notes_Former) ProtoMessage() {}
+
+func (x *Notes_Former) ProtoReflect() protoreflect.Message {
+	mi := &file_calls_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notes_Former.ProtoReflect.Descriptor instead.
+func (*Notes_Former) Descriptor() ([]byte, []int) {
+	return file_calls_proto_rawDescGZIP(), []int{19, 1}
+}
+
+func (x *Notes_Former) GetAliases() []string {
+	if x != nil {
+		return x.Aliases
+	}
+	return nil
+}
+
+func (x *Notes_Former) GetAfter() []*Notes_Edge {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Notes_Former) GetBefore() []*Notes_Edge {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
 type ImportResponse_Object struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
@@ -2835,7 +2911,7 @@ type ImportResponse_Object struct {
 
 func (x *ImportResponse_Object) Reset() {
 	*x = ImportResponse_Object{}
-	mi := &file_calls_proto_msgTypes[42]
+	mi := &file_calls_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2847,7 +2923,7 @@ func (x *ImportResponse_Object) String() string {
 func (*ImportResponse_Object) ProtoMessage() {}
 
 func (x *ImportResponse_Object) ProtoReflect() protoreflect.Message {
-	mi := &file_calls_proto_msgTypes[42]
+	mi := &file_calls_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2900,7 +2976,7 @@ type ActionEvent_Progress struct {
 
 func (x *ActionEvent_Progress) Reset() {
 	*x = ActionEvent_Progress{}
-	mi := &file_calls_proto_msgTypes[43]
+	mi := &file_calls_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2912,7 +2988,7 @@ func (x *ActionEvent_Progress) String() string {
 func (*ActionEvent_Progress) ProtoMessage() {}
 
 func (x *ActionEvent_Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_calls_proto_msgTypes[43]
+	mi := &file_calls_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3021,7 @@ type FunctionResponse_Fault struct {
 
 func (x *FunctionResponse_Fault) Reset() {
 	*x = FunctionResponse_Fault{}
-	mi := &file_calls_proto_msgTypes[44]
+	mi := &file_calls_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2957,7 +3033,7 @@ func (x *FunctionResponse_Fault) String() string {
 func (*FunctionResponse_Fault) ProtoMessage() {}
 
 func (x *FunctionResponse_Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_calls_proto_msgTypes[44]
+	mi := &file_calls_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3073,10 +3149,12 @@ const file_calls_proto_rawDesc = "" +
 	"\tgathering\x18\xe9\a \x01(\v2\x14.loam.wire.GatheringR\tgathering\x12\x1b\n" +
 	"\bvalidate\x18\xea\a \x01(\bR\bvalidate\x12\x19\n" +
 	"\aignored\x18\xeb\a \x03(\tR\aignored\x12\x1b\n" +
-	"\breplaces\x18\xec\a \x01(\bR\breplaces\"\xae\x01\n" +
+	"\breplaces\x18\xec\a \x01(\bR\breplaces\"\xcd\x01\n" +
 	"\tGathering\x125\n" +
 	"\amembers\x18\x01 \x03(\v2\x1b.loam.wire.Gathering.MemberR\amembers\x12\x1a\n" +
-	"\breviewed\x18\x02 \x01(\fR\breviewed\x1aN\n" +
+	"\breviewed\x18\x02 \x01(\fR\breviewed\x12\x1d\n" +
+	"\n" +
+	"has_secret\x18\x03 \x01(\bR\thasSecret\x1aN\n" +
 	"\x06Member\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x18\n" +
@@ -3089,7 +3167,7 @@ const file_calls_proto_rawDesc = "" +
 	"\x06legacy\x18\x05 \x01(\bR\x06legacy\x12,\n" +
 	"\bdeferred\x18\x06 \x01(\v2\x10.loam.wire.EmptyR\bdeferred\x12/\n" +
 	"\bidentity\x18\a \x01(\v2\x13.loam.wire.IdentityR\bidentity\x12'\n" +
-	"\x05notes\x18\xe8\a \x01(\v2\x10.loam.wire.NotesR\x05notes\"\xa3\x04\n" +
+	"\x05notes\x18\xe8\a \x01(\v2\x10.loam.wire.NotesR\x05notes\"\xd4\x05\n" +
 	"\x05Notes\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1b\n" +
 	"\tprior_key\x18\x02 \x01(\tR\bpriorKey\x12\x18\n" +
@@ -3109,9 +3187,14 @@ const file_calls_proto_rawDesc = "" +
 	"\arepairs\x18\x0f \x01(\bR\arepairs\x12\x1c\n" +
 	"\tconflicts\x18\x10 \x03(\tR\tconflicts\x12!\n" +
 	"\fgathers_type\x18\x11 \x01(\tR\vgathersType\x12\x16\n" +
-	"\x06purges\x18\x12 \x01(\x03R\x06purges\x1a\x1a\n" +
+	"\x06purges\x18\x12 \x01(\x03R\x06purges\x12/\n" +
+	"\x06former\x18\x13 \x01(\v2\x17.loam.wire.Notes.FormerR\x06former\x1a\x1a\n" +
 	"\x04Edge\x12\x12\n" +
-	"\x04keys\x18\x01 \x03(\tR\x04keys\"\x91\x02\n" +
+	"\x04keys\x18\x01 \x03(\tR\x04keys\x1a~\n" +
+	"\x06Former\x12\x18\n" +
+	"\aaliases\x18\x01 \x03(\tR\aaliases\x12+\n" +
+	"\x05after\x18\x02 \x03(\v2\x15.loam.wire.Notes.EdgeR\x05after\x12-\n" +
+	"\x06before\x18\x03 \x03(\v2\x15.loam.wire.Notes.EdgeR\x06before\"\x91\x02\n" +
 	"\fApplyRequest\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12&\n" +
 	"\x05prior\x18\x02 \x01(\v2\x10.loam.wire.ValueR\x05prior\x12*\n" +
@@ -3223,7 +3306,7 @@ func file_calls_proto_rawDescGZIP() []byte {
 }
 
 var file_calls_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_calls_proto_goTypes = []any{
 	(Diagnostic_Severity)(0),        // 0: loam.wire.Diagnostic.Severity
 	(*Empty)(nil),                   // 1: loam.wire.Empty
@@ -3268,10 +3351,11 @@ var file_calls_proto_goTypes = []any{
 	(*Path_Step)(nil),               // 40: loam.wire.Path.Step
 	(*Gathering_Member)(nil),        // 41: loam.wire.Gathering.Member
 	(*Notes_Edge)(nil),              // 42: loam.wire.Notes.Edge
-	(*ImportResponse_Object)(nil),   // 43: loam.wire.ImportResponse.Object
-	(*ActionEvent_Progress)(nil),    // 44: loam.wire.ActionEvent.Progress
-	(*FunctionResponse_Fault)(nil),  // 45: loam.wire.FunctionResponse.Fault
-	(*timestamppb.Timestamp)(nil),   // 46: google.protobuf.Timestamp
+	(*Notes_Former)(nil),            // 43: loam.wire.Notes.Former
+	(*ImportResponse_Object)(nil),   // 44: loam.wire.ImportResponse.Object
+	(*ActionEvent_Progress)(nil),    // 45: loam.wire.ActionEvent.Progress
+	(*FunctionResponse_Fault)(nil),  // 46: loam.wire.FunctionResponse.Fault
+	(*timestamppb.Timestamp)(nil),   // 47: google.protobuf.Timestamp
 }
 var file_calls_proto_depIdxs = []int32{
 	2,  // 0: loam.wire.Identity.value:type_name -> loam.wire.Value
@@ -3315,51 +3399,54 @@ var file_calls_proto_depIdxs = []int32{
 	42, // 38: loam.wire.Notes.after:type_name -> loam.wire.Notes.Edge
 	42, // 39: loam.wire.Notes.before:type_name -> loam.wire.Notes.Edge
 	2,  // 40: loam.wire.Notes.found:type_name -> loam.wire.Value
-	2,  // 41: loam.wire.ApplyRequest.prior:type_name -> loam.wire.Value
-	2,  // 42: loam.wire.ApplyRequest.planned:type_name -> loam.wire.Value
-	2,  // 43: loam.wire.ApplyRequest.config:type_name -> loam.wire.Value
-	2,  // 44: loam.wire.ApplyRequest.meta:type_name -> loam.wire.Value
-	3,  // 45: loam.wire.ApplyRequest.identity:type_name -> loam.wire.Identity
-	2,  // 46: loam.wire.ApplyResponse.value:type_name -> loam.wire.Value
-	6,  // 47: loam.wire.ApplyResponse.diagnostics:type_name -> loam.wire.Diagnostic
-	3,  // 48: loam.wire.ApplyResponse.identity:type_name -> loam.wire.Identity
-	9,  // 49: loam.wire.ImportRequest.abilities:type_name -> loam.wire.Abilities
-	3,  // 50: loam.wire.ImportRequest.identity:type_name -> loam.wire.Identity
-	43, // 51: loam.wire.ImportResponse.objects:type_name -> loam.wire.ImportResponse.Object
-	6,  // 52: loam.wire.ImportResponse.diagnostics:type_name -> loam.wire.Diagnostic
-	4,  // 53: loam.wire.MoveRequest.source:type_name -> loam.wire.Stored
-	4,  // 54: loam.wire.MoveRequest.source_identity:type_name -> loam.wire.Stored
-	2,  // 55: loam.wire.MoveResponse.value:type_name -> loam.wire.Value
-	6,  // 56: loam.wire.MoveResponse.diagnostics:type_name -> loam.wire.Diagnostic
-	3,  // 57: loam.wire.MoveResponse.identity:type_name -> loam.wire.Identity
-	2,  // 58: loam.wire.ReadDataRequest.config:type_name -> loam.wire.Value
-	2,  // 59: loam.wire.ReadDataRequest.meta:type_name -> loam.wire.Value
-	9,  // 60: loam.wire.ReadDataRequest.abilities:type_name -> loam.wire.Abilities
-	6,  // 61: loam.wire.OpenResponse.diagnostics:type_name -> loam.wire.Diagnostic
-	46, // 62: loam.wire.OpenResponse.renew_at:type_name -> google.protobuf.Timestamp
-	2,  // 63: loam.wire.OpenResponse.value:type_name -> loam.wire.Value
-	6,  // 64: loam.wire.RenewResponse.diagnostics:type_name -> loam.wire.Diagnostic
-	46, // 65: loam.wire.RenewResponse.renew_at:type_name -> google.protobuf.Timestamp
-	44, // 66: loam.wire.ActionEvent.progress:type_name -> loam.wire.ActionEvent.Progress
-	7,  // 67: loam.wire.ActionEvent.completed:type_name -> loam.wire.Outcome
-	2,  // 68: loam.wire.CheckListRequest.config:type_name -> loam.wire.Value
-	2,  // 69: loam.wire.CheckListRequest.include_resource:type_name -> loam.wire.Value
-	2,  // 70: loam.wire.CheckListRequest.limit:type_name -> loam.wire.Value
-	2,  // 71: loam.wire.QueryRequest.config:type_name -> loam.wire.Value
-	3,  // 72: loam.wire.QueryEvent.identity:type_name -> loam.wire.Identity
-	2,  // 73: loam.wire.QueryEvent.value:type_name -> loam.wire.Value
-	6,  // 74: loam.wire.QueryEvent.diagnostics:type_name -> loam.wire.Diagnostic
-	2,  // 75: loam.wire.GenerateRequest.state:type_name -> loam.wire.Value
-	2,  // 76: loam.wire.FunctionRequest.arguments:type_name -> loam.wire.Value
-	2,  // 77: loam.wire.FunctionResponse.result:type_name -> loam.wire.Value
-	45, // 78: loam.wire.FunctionResponse.fault:type_name -> loam.wire.FunctionResponse.Fault
-	2,  // 79: loam.wire.ImportResponse.Object.value:type_name -> loam.wire.Value
-	3,  // 80: loam.wire.ImportResponse.Object.identity:type_name -> loam.wire.Identity
-	81, // [81:81] is the sub-list for method output_type
-	81, // [81:81] is the sub-list for method input_type
-	81, // [81:81] is the sub-list for extension type_name
-	81, // [81:81] is the sub-list for extension extendee
-	0,  // [0:81] is the sub-list for field type_name
+	43, // 41: loam.wire.Notes.former:type_name -> loam.wire.Notes.Former
+	2,  // 42: loam.wire.ApplyRequest.prior:type_name -> loam.wire.Value
+	2,  // 43: loam.wire.ApplyRequest.planned:type_name -> loam.wire.Value
+	2,  // 44: loam.wire.ApplyRequest.config:type_name -> loam.wire.Value
+	2,  // 45: loam.wire.ApplyRequest.meta:type_name -> loam.wire.Value
+	3,  // 46: loam.wire.ApplyRequest.identity:type_name -> loam.wire.Identity
+	2,  // 47: loam.wire.ApplyResponse.value:type_name -> loam.wire.Value
+	6,  // 48: loam.wire.ApplyResponse.diagnostics:type_name -> loam.wire.Diagnostic
+	3,  // 49: loam.wire.ApplyResponse.identity:type_name -> loam.wire.Identity
+	9,  // 50: loam.wire.ImportRequest.abilities:type_name -> loam.wire.Abilities
+	3,  // 51: loam.wire.ImportRequest.identity:type_name -> loam.wire.Identity
+	44, // 52: loam.wire.ImportResponse.objects:type_name -> loam.wire.ImportResponse.Object
+	6,  // 53: loam.wire.ImportResponse.diagnostics:type_name -> loam.wire.Diagnostic
+	4,  // 54: loam.wire.MoveRequest.source:type_name -> loam.wire.Stored
+	4,  // 55: loam.wire.MoveRequest.source_identity:type_name -> loam.wire.Stored
+	2,  // 56: loam.wire.MoveResponse.value:type_name -> loam.wire.Value
+	6,  // 57: loam.wire.MoveResponse.diagnostics:type_name -> loam.wire.Diagnostic
+	3,  // 58: loam.wire.MoveResponse.identity:type_name -> loam.wire.Identity
+	2,  // 59: loam.wire.ReadDataRequest.config:type_name -> loam.wire.Value
+	2,  // 60: loam.wire.ReadDataRequest.meta:type_name -> loam.wire.Value
+	9,  // 61: loam.wire.ReadDataRequest.abilities:type_name -> loam.wire.Abilities
+	6,  // 62: loam.wire.OpenResponse.diagnostics:type_name -> loam.wire.Diagnostic
+	47, // 63: loam.wire.OpenResponse.renew_at:type_name -> google.protobuf.Timestamp
+	2,  // 64: loam.wire.OpenResponse.value:type_name -> loam.wire.Value
+	6,  // 65: loam.wire.RenewResponse.diagnostics:type_name -> loam.wire.Diagnostic
+	47, // 66: loam.wire.RenewResponse.renew_at:type_name -> google.protobuf.Timestamp
+	45, // 67: loam.wire.ActionEvent.progress:type_name -> loam.wire.ActionEvent.Progress
+	7,  // 68: loam.wire.ActionEvent.completed:type_name -> loam.wire.Outcome
+	2,  // 69: loam.wire.CheckListRequest.config:type_name -> loam.wire.Value
+	2,  // 70: loam.wire.CheckListRequest.include_resource:type_name -> loam.wire.Value
+	2,  // 71: loam.wire.CheckListRequest.limit:type_name -> loam.wire.Value
+	2,  // 72: loam.wire.QueryRequest.config:type_name -> loam.wire.Value
+	3,  // 73: loam.wire.QueryEvent.identity:type_name -> loam.wire.Identity
+	2,  // 74: loam.wire.QueryEvent.value:type_name -> loam.wire.Value
+	6,  // 75: loam.wire.QueryEvent.diagnostics:type_name -> loam.wire.Diagnostic
+	2,  // 76: loam.wire.GenerateRequest.state:type_name -> loam.wire.Value
+	2,  // 77: loam.wire.FunctionRequest.arguments:type_name -> loam.wire.Value
+	2,  // 78: loam.wire.FunctionResponse.result:type_name -> loam.wire.Value
+	46, // 79: loam.wire.FunctionResponse.fault:type_name -> loam.wire.FunctionResponse.Fault
+	42, // 80: loam.wire.Notes.Former.after:type_name -> loam.wire.Notes.Edge
+	42, // 81: loam.wire.Notes.Former.before:type_name -> loam.wire.Notes.Edge
+	2,  // 82: loam.wire.ImportResponse.Object.value:type_name -> loam.wire.Value
+	3,  // 83: loam.wire.ImportResponse.Object.identity:type_name -> loam.wire.Identity
+	84, // [84:84] is the sub-list for method output_type
+	84, // [84:84] is the sub-list for method input_type
+	84, // [84:84] is the sub-list for extension type_name
+	84, // [84:84] is the sub-list for extension extendee
+	0,  // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_calls_proto_init() }
@@ -3376,14 +3463,14 @@ func file_calls_proto_init() {
 		(*Path_Step_Key)(nil),
 		(*Path_Step_Index)(nil),
 	}
-	file_calls_proto_msgTypes[44].OneofWrappers = []any{}
+	file_calls_proto_msgTypes[45].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_calls_proto_rawDesc), len(file_calls_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   45,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -8,13 +8,16 @@ import (
 
 // addAutomaticEdges turns the keys in the edges that providers know of into addresses.
 func (r *resolver) addAutomaticEdges() {
+	destroyed := r.prior.destroyed()
 	for _, object := range r.objects {
+		notes := object.Notes
 		if object.remains() {
-			object.followEdges(r.planned)
+			object.followEdges(notes.After, notes.Before, r.planned)
 		}
 		if object.Change.Action.Destroys() {
-			object.followEdges(r.prior)
+			object.followEdges(notes.After, notes.Before, r.prior)
 		}
+		object.followEdges(notes.Former.After, notes.Former.Before, destroyed)
 		if object.gathered != nil {
 			r.orderLeavers(object)
 		}
@@ -24,19 +27,23 @@ func (r *resolver) addAutomaticEdges() {
 // orderLeavers lets the former members of an object go first, since it may put something in their place.
 func (r *resolver) orderLeavers(gatherer *Object) {
 	for _, address := range gatherer.gathered.leavers {
-		if leaver, isPlanned := r.byAddress[address]; isPlanned {
+		switch leaver, isPlanned := r.byAddress[address]; {
+		case !isPlanned || leaver == gatherer:
+		case !leaver.remains():
 			leaver.follow(gatherer)
+		case leaver.Change.Action.IsReplace():
+			leaver.Change.Notes.Vacates = append(leaver.Change.Notes.Vacates, gatherer.Change.Addr.Instance)
 		}
 	}
 }
 
-func (o *Object) followEdges(index keyIndex) {
-	for _, edge := range o.Notes.After {
+func (o *Object) followEdges(after, before []plugin.Edge, index keyIndex) {
+	for _, edge := range after {
 		for _, other := range o.edgeTargets(edge, index) {
 			o.follow(other)
 		}
 	}
-	for _, edge := range o.Notes.Before {
+	for _, edge := range before {
 		for _, other := range o.edgeTargets(edge, index) {
 			other.follow(o)
 		}

@@ -28,8 +28,9 @@ type gathered struct {
 
 // alias is one of the names by which an object may be gathered.
 type alias struct {
-	text   string
-	object *Object
+	text     string
+	object   *Object
+	isFormer bool // the object gives it up
 }
 
 // aliases are sorted by their text.
@@ -62,11 +63,15 @@ func (o *Objects) Gatherings() map[addr.Object]Gathering {
 	var all, incomplete aliases
 	for _, object := range o.entries {
 		for _, text := range object.Notes.Aliases {
+			named := alias{text: text, object: object, isFormer: !object.remains()}
 			if strings.HasSuffix(text, plugin.AnyRest) {
-				incomplete = append(incomplete, alias{text, object})
+				incomplete = append(incomplete, named)
 			} else {
-				all = append(all, alias{text, object})
+				all = append(all, named)
 			}
+		}
+		for _, text := range object.Notes.Former.Aliases {
+			all = append(all, alias{text: text, object: object, isFormer: true})
 		}
 	}
 	slices.SortFunc(all, func(a, b alias) int { return strings.Compare(a.text, b.text) })
@@ -83,13 +88,13 @@ func (o *Object) gather(candidates aliases) (gathering Gathering) {
 	for _, candidate := range candidates {
 		change := candidate.object.Change
 		payload := candidate.object.Notes.Payload
-		if change.Before.ContainsMarked() && !change.After.ContainsMarked() {
+		if change.Before.ContainsMarked() && (candidate.isFormer || !change.After.ContainsMarked()) {
 			gathering.HasSecret = true
 		}
 		if candidate.object.key("") != o.key("") {
 			continue
 		}
-		if !candidate.object.remains() {
+		if candidate.isFormer {
 			gathering.leavers = append(gathering.leavers, change.Addr)
 			continue
 		}

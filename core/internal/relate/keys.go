@@ -60,7 +60,23 @@ func (r *resolver) indexKeys() {
 		for _, alias := range object.Notes.Aliases {
 			index[object.key(alias)] = append(index[object.key(alias)], object)
 		}
+		for _, alias := range object.Notes.Former.Aliases {
+			r.prior[object.key(alias)] = append(r.prior[object.key(alias)], object)
+		}
 	}
+}
+
+// destroyed keeps the objects that are destroyed.
+func (index keyIndex) destroyed() keyIndex {
+	kept := keyIndex{}
+	for key, objects := range index {
+		for _, object := range objects {
+			if object.Change.Action.Destroys() {
+				kept[key] = append(kept[key], object)
+			}
+		}
+	}
+	return kept
 }
 
 func (r *resolver) refuseDuplicate(object, rival *Object) {

@@ -24,9 +24,10 @@ type concat struct {
 	EnsureNewline   bool                    `loam:"ensure_newline" doc:"End each fragment with a newline if it has none."`
 	ValidateCommand string                  `loam:"validate_command" doc:"A shell line that must accept the new file, whose path replaces %."`
 	Backup          *bool                   `loam:"backup" doc:"False keeps no copy of what is overwritten or removed."`
-	Assembled       *string                 `loam:"assembled,private"` // from the last plan to the apply
-	Awaited         string                  `loam:"awaited,private"`   // or else the fragment that was not known
-	Written         string                  `loam:"written,private"`   // the checksum of the last content
+	Assembled       *string                 `loam:"assembled,private"`    // from the last plan to the apply
+	Awaited         string                  `loam:"awaited,private"`      // or else the fragment that was not known
+	Written         string                  `loam:"written,private"`      // the checksum of the last content
+	HoldsSecret     bool                    `loam:"holds_secret,private"` // that content had a sensitive fragment
 	Adopted         bool                    `loam:",adopted"`
 }
 
@@ -91,6 +92,7 @@ func (h concats) Plan(ctx context.Context, plan *sdk.Plan[concat]) (err error) {
 	if !plan.Gathered || c.Ensure == machine.Absent {
 		return nil
 	}
+	c.HoldsSecret = plan.GathersSecret
 	c.Assembled, c.Awaited, err = assemble(plan.Members, c.EnsureNewline)
 	if err != nil {
 		return err
@@ -119,6 +121,9 @@ func (h concats) Plan(ctx context.Context, plan *sdk.Plan[concat]) (err error) {
 	plan.Acts = !isFile || before != *c.Assembled
 	plan.Remark = machine.Diff(string(c.Path), before, *c.Assembled, mode)
 	if prior := plan.Prior; prior != nil {
+		if prior.HoldsSecret && plan.Acts {
+			plan.Remark = "The content of " + string(c.Path) + " changes. It is not shown, as it had a sensitive fragment."
+		}
 		plan.Quiet = !plan.Acts && prior.Mode == c.Mode && prior.Owner == c.Owner && prior.Group == c.Group
 		plan.Repairs = prior.Written == checksumOf(*c.Assembled)
 	}
