@@ -79,8 +79,9 @@ func (h definitions) Read(_ context.Context, u *definition) error {
 	if err != nil {
 		return err
 	}
-	if u.Ensure == machine.Absent {
-		return u.Ensure.Observe(found.Kind != machine.Nothing && found.Target != "/dev/null") // that is a mask
+	isMask := found.Target == "/dev/null"
+	if u.Ensure == machine.Absent && (found.Kind == machine.Nothing || isMask) {
+		return nil
 	}
 	u.Content = sdk.Known(found.Text)
 	u.Mode = cmp.Or(found.Mode, u.Mode)
