@@ -94,6 +94,8 @@ type Gathering struct {
 	Reviewed []byte
 	// HasSecret tells that a member is sensitive. Before the apply it also counts those that were.
 	HasSecret bool
+	// Vacated are the aliases of former members that will be destroyed first. Just before the apply there are none.
+	Vacated []string
 }
 
 // AnyRest ends an alias of which only the start is known yet. All that gather aliases with that start get it.

@@ -186,7 +186,7 @@ func count(objects map[string]Event) Counts {
 		}
 		switch {
 		case e.Action != "adopt" || e.Status == Failed || e.Status == Skipped:
-		case string(e.Before) == "{}": // no attribute differs
+		case e.adoptsAsItIs:
 			counts.Adopted++
 		default:
 			counts.Overwritten++

@@ -81,6 +81,8 @@ type Event struct {
 	Diff   []string        `json:"diff,omitempty"` // the lines of a plan
 	// Marks has a character for each line of Diff: +, -, ~ or a space. A line cannot tell its mark from its content.
 	Marks string `json:"marks,omitempty"`
+
+	adoptsAsItIs bool
 }
 
 // Diagnostic is an error or a warning.

@@ -65,7 +65,10 @@ func (r *round) outcome() *plan.Plan {
 	outcome := *r.plan
 	outcome.Changes = make([]*plan.Change, len(r.plan.Changes))
 	for at, change := range r.plan.Changes {
-		if w := r.work[change.Addr]; w != nil && w.result != cty.NilVal {
+		// What the provider fills in for an object that it leaves as it is would look like a change.
+		isLeftAsFound := change.Action == plan.Create && change.Notes != nil &&
+			!change.Notes.Found.IsNull() && !change.Notes.Overwrites
+		if w := r.work[change.Addr]; w != nil && w.result != cty.NilVal && !isLeftAsFound {
 			change = new(*change)
 			change.After = w.result
 		}
@@ -85,8 +88,7 @@ func (r *round) events(faults map[string]string, objects map[string]Event) (even
 	for _, entry := range done.Entries {
 		e := describe(done, entry)
 		w := r.workOn(entry.Addr)
-		adoptsAsItIs := e.Action == "adopt" && string(e.Before) == "{}"
-		idle := e.Action == "read" || (e.Action == "refresh" || adoptsAsItIs) && !w.notified
+		idle := e.Action == "read" || (e.Action == "refresh" || e.adoptsAsItIs) && !w.notified
 		r.fillOutcome(&e, w, faults)
 		if e.Status == Changed && idle {
 			e.Status = Unchanged
@@ -114,6 +116,7 @@ func describe(done *review.Review, entry review.Entry) Event {
 	switch {
 	case entry.Kind == review.Create && entry.Adopts():
 		e.Action = "adopt"
+		e.adoptsAsItIs = done.AdoptsAsItIs(entry)
 	case entry.OnlyRefreshes():
 		e.Action = "refresh"
 	}

@@ -78,10 +78,12 @@ type Change struct {
 type Notes struct {
 	Refresh *Refresh  // set where the object will react to a notification; that alone is an Update
 	Found   cty.Value // the object that a create adopts, as it is now; otherwise cty.NilVal
-	Remark  string    // text to show beneath the change, such as the diff of a file
-	Waits   string    // why the object cannot be looked at before the apply
-	Batched bool      // the provider gathers such changes into one transaction
-	Purges  int       // how many things the change removes although no resource stands for them
+	// Overwrites is set where that adoption changes the object, also in a way that no attribute shows.
+	Overwrites bool
+	Remark     string // text to show beneath the change, such as the diff of a file
+	Waits      string // why the object cannot be looked at before the apply
+	Batched    bool   // the provider gathers such changes into one transaction
+	Purges     int    // how many things the change removes although no resource stands for them
 	// Identified is set where the provider knows the object by what the configuration says, and so looks for it before
 	// it creates it. A create that is repeated makes no second one.
 	Identified bool

@@ -62,6 +62,7 @@ func sample() *File {
 	f.Plan.Baseline = []byte("digest")
 	f.Plan.Errors = []Error{{"Summary", "Detail.", "terraform_data.b", "main.tf", 4}}
 	f.Plan.Changes[0].Notes.Identified = true
+	f.Plan.Changes[0].Notes.Overwrites = true
 	f.Plan.Changes[0].Notes.Vacates = f.Plan.Changes[0].Notes.Follows
 	f.SchemaExcerpts = map[string][]byte{"a": {1, 2}, "b": {3}}
 	return f

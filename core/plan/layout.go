@@ -166,6 +166,7 @@ func (c *coder) notes(n *Notes, object func(cty.Value) cty.Value) {
 	if c.version >= 2 {
 		field(c, &n.Identified, c.flag)
 		field(c, &n.Purges, c.number)
+		field(c, &n.Overwrites, c.flag)
 		list(c, &n.Vacates, c.instance)
 	}
 	list(c, &n.Follows, c.instance)

@@ -95,7 +95,7 @@ func encodeGathering(gathering *plugin.Gathering) *wire.Gathering {
 	if gathering == nil {
 		return nil
 	}
-	encoded := &wire.Gathering{Reviewed: gathering.Reviewed, HasSecret: gathering.HasSecret}
+	encoded := &wire.Gathering{Reviewed: gathering.Reviewed, HasSecret: gathering.HasSecret, Vacated: gathering.Vacated}
 	for _, member := range gathering.Members {
 		encoded.Members = append(encoded.Members, &wire.Gathering_Member{
 			Address: member.Address,

@@ -73,6 +73,7 @@ func (t *resourceType[T]) plan(c *call, request *wire.PlanRequest, response *wir
 	d.Replaces = request.Replaces
 	d.Gathered = request.Gathering != nil
 	d.GathersSecret = request.Gathering.GetHasSecret()
+	d.Vacated = request.Gathering.GetVacated()
 	d.reviewed = request.Gathering.GetReviewed()
 	for _, member := range request.Gathering.GetMembers() {
 		d.Members = append(d.Members, Member{member.Address, member.Key, member.Payload})

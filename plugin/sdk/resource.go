@@ -125,6 +125,8 @@ type Plan[T any] struct {
 	Gathered bool
 	// GathersSecret tells that a member is sensitive. Except just before the apply, one that has been counts too.
 	GathersSecret bool
+	// Vacated are the aliases of former members that will be destroyed before this object is applied.
+	Vacated []string
 	// Reviewed has the private fields as the plan with the Members left them. It is set only just before the apply,
 	// which can so keep to what that plan showed.
 	Reviewed *T

@@ -1099,6 +1099,7 @@ type Gathering struct {
 	Members       []*Gathering_Member    `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
 	Reviewed      []byte                 `protobuf:"bytes,2,opt,name=reviewed,proto3" json:"reviewed,omitempty"`
 	HasSecret     bool                   `protobuf:"varint,3,opt,name=has_secret,json=hasSecret,proto3" json:"has_secret,omitempty"`
+	Vacated       []string               `protobuf:"bytes,4,rep,name=vacated,proto3" json:"vacated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1152,6 +1153,13 @@ func (x *Gathering) GetHasSecret() bool {
 		return x.HasSecret
 	}
 	return false
+}
+
+func (x *Gathering) GetVacated() []string {
+	if x != nil {
+		return x.Vacated
+	}
+	return nil
 }
 
 type PlanResponse struct {
@@ -3149,12 +3157,13 @@ const file_calls_proto_rawDesc = "" +
 	"\tgathering\x18\xe9\a \x01(\v2\x14.loam.wire.GatheringR\tgathering\x12\x1b\n" +
 	"\bvalidate\x18\xea\a \x01(\bR\bvalidate\x12\x19\n" +
 	"\aignored\x18\xeb\a \x03(\tR\aignored\x12\x1b\n" +
-	"\breplaces\x18\xec\a \x01(\bR\breplaces\"\xcd\x01\n" +
+	"\breplaces\x18\xec\a \x01(\bR\breplaces\"\xe7\x01\n" +
 	"\tGathering\x125\n" +
 	"\amembers\x18\x01 \x03(\v2\x1b.loam.wire.Gathering.MemberR\amembers\x12\x1a\n" +
 	"\breviewed\x18\x02 \x01(\fR\breviewed\x12\x1d\n" +
 	"\n" +
-	"has_secret\x18\x03 \x01(\bR\thasSecret\x1aN\n" +
+	"has_secret\x18\x03 \x01(\bR\thasSecret\x12\x18\n" +
+	"\avacated\x18\x04 \x03(\tR\avacated\x1aN\n" +
 	"\x06Member\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x18\n" +

@@ -52,7 +52,7 @@ func (r *Review) Adoptions() string {
 		if e.Kind != Create || !e.Adopts() {
 			continue
 		}
-		if differences, _ := r.Sides(e); string(differences) == "{}" {
+		if r.AdoptsAsItIs(e) {
 			unchanged++
 		} else {
 			overwritten++
@@ -62,6 +62,15 @@ func (r *Review) Adoptions() string {
 		return ""
 	}
 	return fmt.Sprintf("Of those to add, %d to adopt unchanged and %d to adopt and overwrite.", unchanged, overwritten)
+}
+
+// AdoptsAsItIs reports whether an entry takes over an object and changes nothing about it.
+func (r *Review) AdoptsAsItIs(e Entry) bool {
+	if e.Kind != Create || !e.Adopts() || e.Notes.Overwrites {
+		return false
+	}
+	differences, _ := r.Sides(e)
+	return string(differences) == "{}"
 }
 
 // String is the line that scripts look for.

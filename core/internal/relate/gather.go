@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/plugin"
@@ -15,6 +17,8 @@ type Gathering struct {
 	Members []plan.Member
 	// HasSecret is set where a member is sensitive, or was, and may still be in the object.
 	HasSecret bool
+	// Vacated are the aliases of the leavers that are destroyed.
+	Vacated []string
 	// leavers were members. Their remains are no drift.
 	leavers []addr.Object
 }
@@ -96,6 +100,9 @@ func (o *Object) gather(candidates aliases) (gathering Gathering) {
 		}
 		if candidate.isFormer {
 			gathering.leavers = append(gathering.leavers, change.Addr)
+			if change.Action.Destroys() {
+				gathering.Vacated = append(gathering.Vacated, candidate.text)
+			}
 			continue
 		}
 		member := plan.Member{Addr: change.Addr.Instance, Key: candidate.text, Payload: payload}
@@ -125,6 +132,7 @@ func (r *resolver) addGathered() {
 		change.Notes.Gathered = true
 		change.Notes.Members = replanned.Members
 		object.Notes.Quiet = replanned.notes.Quiet
+		change.Notes.Overwrites = object.Notes.Found != cty.NilVal && !replanned.notes.Quiet
 		object.Notes.Repairs = replanned.notes.Repairs && len(replanned.leavers) == 0
 		object.Notes.Absorbs = replanned.notes.Absorbs
 		change.Notes.Purges = replanned.notes.Purges

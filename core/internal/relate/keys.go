@@ -149,7 +149,7 @@ func (r *resolver) handOver() {
 			if successor.terms() != "" && successor.hasTypeOf(object) && !object.Notes.Quiet {
 				r.result.Heirs[successor.Change.Addr] = object.Change.Addr
 			}
-		case object.Change.Action.IsReplace() && object.Notes.PriorKey != object.Notes.Key && successor.terms() != "":
+		case object.Change.Action.IsReplace() && object.Notes.PriorKey != object.Notes.Key && successor != object:
 			object.Change.Action = plan.ForgetThenCreate
 		}
 	}

@@ -42,6 +42,7 @@ func PlanNotes(notes plugin.Notes, traits plugin.Traits) *plan.Notes {
 	}
 	return &plan.Notes{
 		Found:      notes.Found,
+		Overwrites: notes.Found != cty.NilVal && !notes.Quiet,
 		Remark:     notes.Remark,
 		Purges:     notes.Purges,
 		Waits:      notes.Waits,

@@ -23,9 +23,10 @@ type tree struct {
 	access  machine.Access
 	check   func(path string) error
 	// others has the paths that other resources manage as true, and their folders as false.
-	others map[string]bool
-	acting bool
-	steps  []string // other than removals
+	others  map[string]bool
+	vacated []string // the aliases of resources that are destroyed first, with their files
+	acting  bool
+	steps   []string // other than removals
 
 	// mayPurge tells the paths that the purge may remove, and purged lists them as they are met, quoted.
 	mayPurge func(path string) bool
@@ -59,6 +60,7 @@ func (h files) planTree(ctx context.Context, plan *sdk.Plan[file]) error {
 		return nil
 	}
 	t, err := h.newTree(ctx, f, plan.Config.ownership())
+	t.vacated = plan.Vacated
 	t.mayPurge = func(string) bool { return true }
 	if plan.Reviewed != nil {
 		t.mayPurge = plan.Reviewed.wasShown()
@@ -301,7 +303,7 @@ func (t *tree) copy(entry *machine.Entry, from string) error {
 	defer source.Close()
 	if same, err := alike(entry, source); err != nil {
 		return err
-	} else if same {
+	} else if same && !slices.Contains(t.vacated, machine.KeptKey.Of(entry.Path)) {
 		return t.adjust(entry, source)
 	}
 	return t.step("copy", entry, func() error {

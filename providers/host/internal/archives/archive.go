@@ -127,7 +127,7 @@ func (h archives) Plan(ctx context.Context, plan *sdk.Plan[archive]) error {
 		return nil
 	}
 	isAsBefore := plan.Prior.Owner == a.Owner && plan.Prior.Group == a.Group
-	steps, err := h.differences(ctx, a, !isAsBefore)
+	steps, err := h.differences(ctx, a, !isAsBefore, plan.Vacated)
 	if len(steps) > mostRemarks {
 		steps = append(slices.Clip(steps[:mostRemarks]), fmt.Sprintf("and %d more", len(steps)-mostRemarks))
 	}

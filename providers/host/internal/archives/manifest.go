@@ -100,7 +100,9 @@ func (o others) manage(place string) bool {
 }
 
 // differences lists the steps that would bring the machine back to the manifest.
-func (h archives) differences(ctx context.Context, a *archive, hasNewOwners bool) (steps []string, _ error) {
+func (h archives) differences(
+	ctx context.Context, a *archive, hasNewOwners bool, vacated []string,
+) (steps []string, _ error) {
 	if exists, err := h.Exists(string(a.Path)); !exists {
 		return []string{fmt.Sprintf("restore %q", a.Path)}, err
 	}
@@ -120,10 +122,11 @@ func (h archives) differences(ctx context.Context, a *archive, hasNewOwners bool
 			continue
 		}
 		isIntact, hasAccess, err := h.examine(a.Manifest[name], place, owners)
+		willGo := len(vacated) > 0 && slices.Contains(vacated, machine.KeptKey.Of(h.Canonical(place)))
 		switch {
 		case err != nil:
 			return nil, err
-		case !isIntact && a.Repair:
+		case (!isIntact || willGo) && a.Repair:
 			steps = append(steps, fmt.Sprintf("restore %q", place))
 		case isIntact && !hasAccess:
 			steps = append(steps, fmt.Sprintf("set the owner or mode of %q", place))
