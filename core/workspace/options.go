@@ -82,7 +82,7 @@ type Options struct {
 	// PlannedOutputs, if set, is asked before terraform_remote_state reads the state at a Survey's Place. It may answer
 	// with the outputs that a plan will leave there. If some are unknown, the data source is read again by the apply.
 	PlannedOutputs func(place string) (_ map[string]state.Output, isPlanned bool)
-	// Parsed, if set, is shared with other workspaces, so that a module is parsed and decoded once for each change of it.
+	// Parsed, if set, is shared with other workspaces, so that a module is decoded once for each change of it.
 	Parsed *config.Cache
 	// FindProviders, if set, replaces the search for installed and bundled providers. Its keys are canonical.
 	FindProviders func(*config.Config) (map[addr.Provider]plugin.Source, error)

@@ -122,7 +122,8 @@ func (h concats) Plan(ctx context.Context, plan *sdk.Plan[concat]) (err error) {
 	plan.Remark = machine.Diff(string(c.Path), before, *c.Assembled, mode)
 	if prior := plan.Prior; prior != nil {
 		if prior.HoldsSecret && plan.Acts {
-			plan.Remark = "The content of " + string(c.Path) + " changes. It is not shown, as it had a sensitive fragment."
+			plan.Remark = "The content of " + string(c.Path) +
+				" changes. It is not shown, as it had a sensitive fragment."
 		}
 		plan.Quiet = !plan.Acts && prior.Mode == c.Mode && prior.Owner == c.Owner && prior.Group == c.Group
 		plan.Repairs = prior.Written == checksumOf(*c.Assembled)
