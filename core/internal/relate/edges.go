@@ -3,6 +3,7 @@ package relate
 import (
 	"slices"
 
+	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/plugin"
 )
 
@@ -44,7 +45,11 @@ func makeWay(leaver *Object, places keyIndex) {
 	}
 	for _, alias := range given {
 		for _, holder := range places[leaver.key(alias)] {
-			leaver.leaveBefore(holder)
+			if leaver.Change.Action == plan.Update {
+				holder.follow(leaver)
+			} else {
+				leaver.leaveBefore(holder)
+			}
 		}
 	}
 }

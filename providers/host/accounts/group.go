@@ -91,7 +91,7 @@ type groups struct{ shadow }
 func (groups) Relate(g group) sdk.Relations {
 	relations := sdk.Relations{Key: machine.GroupKey.Of(string(g.Name))}
 	if g.GID != nil {
-		relations.Aliases = []string{machine.GroupKey.Of(strconv.Itoa(*g.GID))}
+		machine.Take(&relations, machine.GroupKey.Of(strconv.Itoa(*g.GID)))
 	}
 	return relations
 }

@@ -50,13 +50,14 @@ func (h users) Relate(u user) sdk.Relations {
 		relate(machine.GroupKey.Of(string(group)))
 	}
 	if u.UID != nil {
-		relations.Aliases = append(relations.Aliases, machine.UserKey.Of(strconv.Itoa(*u.UID)))
+		machine.Take(&relations, machine.UserKey.Of(strconv.Itoa(*u.UID)))
 	}
 	if u.GID == "" || string(u.GID) == string(u.Name) { // useradd makes that group
 		relations.Aliases = append(relations.Aliases, machine.GroupKey.Of(string(u.Name)))
 	}
 	if home := h.Canonical(h.home(&u)); u.ManageHome && u.Ensure == machine.Present {
 		relations.Aliases = append(relations.Aliases, machine.PlaceKey.Of(home), machine.KeptKey.Of(home))
+		machine.Take(&relations, machine.HomeKey.Of(home))
 		h.FollowPath(&relations, home[:strings.LastIndex(home, "/")])
 	}
 	return relations

@@ -20,6 +20,7 @@ const (
 	KeptKey    Key = "kept:"    // whatever has a say in a path, which a folder therefore neither purges nor fills
 	UserKey    Key = "user:"    // by name, and as an alias by number
 	GroupKey   Key = "group:"   // likewise
+	HomeKey    Key = "home:"    // the users whose home a path is
 	PackageKey Key = "package:" // by name
 	ContentKey Key = "content:" // whatever decides all the content of a file
 	LineKey    Key = "line:"    // whatever puts a line of any form into a file
@@ -32,6 +33,12 @@ const AnyPackage = "any package"
 
 // Of is the key of one object.
 func (k Key) Of(name string) string { return string(k) + name }
+
+// Take gives an object an alias that it can have only once any other has given it up, such as the number of a user.
+func Take(relations *sdk.Relations, alias string) {
+	relations.Aliases = append(relations.Aliases, alias)
+	relations.Follow(alias)
+}
 
 // Own relates the resource that owns a path. It follows the nearest managed folder, and if both are to be absent it
 // goes first.

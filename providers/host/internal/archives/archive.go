@@ -84,9 +84,8 @@ func (h archives) Relate(a archive) sdk.Relations {
 		}
 		relations.Gathers = machine.KeptKey.Of(strings.TrimSuffix(h.Resolved(string(a.Path)), "/") + "/")
 		relations.Conflicts = []string{machine.PurgeKey.Of(place), machine.VoidKey.Of(place)}
-		relations.Follow(machine.PathKey.Of(place))
-		// It takes the folder over from a resource that leaves.
-		relations.Aliases = append(relations.Aliases, machine.PathKey.Of(place))
+		// It follows the resource of the folder, or takes the folder over from one that leaves.
+		machine.Take(&relations, machine.PathKey.Of(place))
 	} else {
 		relations.Aliases = append(relations.Aliases, machine.ContentKey.Of(place))
 	}
