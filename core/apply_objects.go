@@ -58,7 +58,6 @@ func (a *applier) planAgain(
 		Validate:       true,
 		Ignore:         inst.node.Ignore,
 		Gathering:      a.gathering(change),
-		GathersSecret:  a.gathersSecret(change),
 		PlannedPrivate: change.Private,
 	}
 	if change.Action == plan.Update {
@@ -235,7 +234,7 @@ func (a *applier) gathering(change *plan.Change) *plugin.Gathering {
 
 // gathersSecret reports whether a sensitive member adds to the object.
 func (a *applier) gathersSecret(change *plan.Change) bool {
-	return change.Notes != nil && slices.ContainsFunc(change.Notes.Members, func(member plan.Member) bool {
+	return slices.ContainsFunc(change.Notes.Members, func(member plan.Member) bool {
 		planned := a.changes[member.Addr.Current()]
 		return member.Payload != "" && planned != nil && planned.After.ContainsMarked()
 	})

@@ -67,7 +67,6 @@ func (p *planner) planGathered(g gatherer, found relate.Gathering) bool {
 	g.goal.Gathering = gathering(found.Members)
 	g.goal.Gathering.HasSecret = found.HasSecret
 	g.goal.Gathering.Vacated = found.Vacated
-	g.goal.GathersSecret = found.HasSecret
 	g.goal.Validate = false
 	prediction, diags := g.subject.Plan(p.ctx, g.goal)
 	if !p.diags.add(g.resourceInstance, diags) {

@@ -27,13 +27,14 @@ type Goal struct {
 	Pending bool
 	// Gathering is the objects that the provider has asked for, or nil.
 	Gathering *plugin.Gathering
-	// GathersSecret tells that one of them is sensitive, so that a program's output may repeat it.
-	GathersSecret bool
 	// PlannedPrivate is that of the plan which is being confirmed.
 	PlannedPrivate []byte
 
 	replaces bool // an object that still exists
 }
+
+// gathersSecret reports whether a program's output may repeat a sensitive member.
+func (g Goal) gathersSecret() bool { return g.Gathering != nil && g.Gathering.HasSecret }
 
 // Prediction is what it takes to reach a Goal. A replacement is DeleteThenCreate, and the caller may choose another
 // order.
@@ -71,7 +72,7 @@ func (s Subject) predict(ctx context.Context, goal Goal) (Prediction, hcl.Diagno
 		prior = s.Absent()
 	}
 	prediction := Prediction{config: goal.Ignore.applyToConfig(s.Schema.Block, prior.Value, goal.Config.Value)}
-	prediction.gathersSecret = goal.GathersSecret
+	prediction.gathersSecret = goal.gathersSecret()
 	response, diags := s.requestPlan(ctx, prior, prediction.config, goal, hidden)
 	if diags.HasErrors() {
 		return prediction, diags
@@ -187,7 +188,7 @@ func (s Subject) requestPlan(
 		Replaces:       goal.replaces,
 		PlannedPrivate: goal.PlannedPrivate,
 	})
-	diags := s.Locate.Place(hideOutput(providerDiags, len(hidden) > 0 || goal.GathersSecret))
+	diags := s.Locate.Place(hideOutput(providerDiags, len(hidden) > 0 || goal.gathersSecret()))
 	if diags.HasErrors() {
 		return response, diags
 	}
