@@ -45,11 +45,11 @@ func TestLifeOfAnObject(t *testing.T) {
 	require.NoError(t, motd.Notify())
 	assert.Equal(t, cty.StringVal("0644"), p.List("test_file")["/etc/motd"].GetAttr("mode"))
 
-	assert.Equal(t, sdktest.Replace, motd.Apply(`path = "/etc/issue"`).Action)
+	assert.Equal(t, sdktest.Replace, motd.Apply(`path = "/etc/banner"`).Action)
 	motd.Destroy()
 	assert.Equal(t, []string{
 		"write /etc/motd #1 s3cret", "write /etc/motd #2", "write /etc/motd #3", "touch /etc/motd", "remove /etc/motd",
-		"write /etc/issue #1", "remove /etc/issue",
+		"write /etc/banner #1", "remove /etc/banner",
 	}, d.events())
 }
 
