@@ -12,6 +12,7 @@ import (
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/config"
 	"github.com/loam/loam/core/environ"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/core/state"
 	"github.com/loam/loam/core/timing"
@@ -80,7 +81,7 @@ type PlanOptions struct {
 
 	avoidsFailures bool // the Excludes hold what KeepGoing leaves out
 	// stranded are those of them whose machine does not answer.
-	stranded *shared[addr.Instance, addr.Target]
+	stranded *syncmap.Map[addr.Instance, addr.Target]
 	// settled are the instances that an earlier round has planned.
 	settled map[addr.Instance]bool
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/diagnostic"
 	"github.com/loam/loam/core/graph"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/core/order"
 	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/core/state"
@@ -29,9 +30,9 @@ type applier struct {
 	// createBeforeDestroy is the flag as the state records it: it spreads only from the blocks that change.
 	createBeforeDestroy dag.Set
 
-	deposed    shared[addr.Instance, addr.Object] // what a create has just set aside
-	finalPlans shared[addr.Instance, finalPlan]
-	reacted    shared[addr.Instance, bool] // it has reacted to a notification
+	deposed    syncmap.Map[addr.Instance, addr.Object] // what a create has just set aside
+	finalPlans syncmap.Map[addr.Instance, finalPlan]
+	reacted    syncmap.Map[addr.Instance, bool] // it has reacted to a notification
 }
 
 type changeIndex map[addr.Object]*plan.Change

@@ -12,7 +12,7 @@ import (
 
 func (a *applier) destroy(node *graph.Resource, change *plan.Change) bool {
 	address := change.Addr
-	if deposed, ok := a.deposed.get(address.Instance); ok && change.Action == plan.CreateThenDelete {
+	if deposed, ok := a.deposed.Get(address.Instance); ok && change.Action == plan.CreateThenDelete {
 		address = deposed
 	}
 	return a.withProvider(node, address.Instance, change.Provider.Key, func(subject lifecycle.Subject) bool {

@@ -20,7 +20,7 @@ func (a *applier) react(subject lifecycle.Subject, object plugin.Object, absorbe
 		if !a.journal.flush() {
 			return false
 		}
-		a.reacted.set(subject.Addr, true)
+		a.reacted.Set(subject.Addr, true)
 		reacting := a.begin(Event{Addr: subject.Addr.Current(), Activity: Reacting}, object.Value)
 		diags := subject.React(a.ctx, object)
 		ok := a.diags.add(subject.Addr, diags)
@@ -45,8 +45,8 @@ func (a *applier) isStillNotified(subscriber addr.Instance) bool {
 		return true
 	}
 	return slices.ContainsFunc(notes.Refresh.Causes, func(cause addr.Instance) bool {
-		final, isPlanned := a.finalPlans.get(cause)
-		_, hasReacted := a.reacted.get(cause)
+		final, isPlanned := a.finalPlans.Get(cause)
+		_, hasReacted := a.reacted.Get(cause)
 		change := a.changes[cause.Current()]
 		return !isPlanned || hasReacted || !final.quiet || change == nil || change.Action.IsReplace()
 	})

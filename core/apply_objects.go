@@ -64,7 +64,7 @@ func (a *applier) planAgain(
 		goal.Prior = a.objectBefore(change)
 	}
 	final, diags := subject.Confirm(a.ctx, goal, change.After)
-	a.finalPlans.set(subject.Addr, finalPlan{
+	a.finalPlans.Set(subject.Addr, finalPlan{
 		payload: final.Notes.Payload,
 		quiet:   final.Notes.Quiet || final.Action == plan.NoOp,
 	})
@@ -205,7 +205,7 @@ func (a *applier) recordOutcome(
 	if change.Action == plan.CreateThenDelete && address == change.Addr {
 		// The old object is deposed by the same record, so it is never without a successor.
 		deposed := addr.Object{Instance: address.Instance, Deposed: newDeposedKey()}
-		a.deposed.set(address.Instance, deposed)
+		a.deposed.Set(address.Instance, deposed)
 		result.Writes = append(result.Writes, state.Write{Addr: deposed, Object: a.plan.Prior.Objects[address]})
 	}
 	return object, a.journal.recordResult(result)
@@ -222,7 +222,7 @@ func (a *applier) gathering(change *plan.Change) *plugin.Gathering {
 	}
 	members := slices.Clone(change.Notes.Members)
 	for i := range members {
-		if final, isPlanned := a.finalPlans.get(members[i].Addr); isPlanned {
+		if final, isPlanned := a.finalPlans.Get(members[i].Addr); isPlanned {
 			members[i].Payload = final.payload
 		}
 	}

@@ -28,7 +28,7 @@ func (w *walk) functionTables() func(*config.Tree) functionTable {
 		PlanTime: w.planTime,
 		Applying: w.applying,
 		Console:  w.console,
-		OnRead:   func(path string) { w.filesRead.set(path, path) },
+		OnRead:   func(path string) { w.filesRead.Set(path, path) },
 	})
 	tables := make(map[*config.Tree]functionTable, len(w.graph.Modules))
 	for tree, module := range w.graph.Modules {

@@ -68,7 +68,7 @@ func (w *walk) expand(node *graph.Resource) (instances []resourceInstance, undec
 		}
 		family := module.Declare(address.Resource, expansion)
 		res := &expandedResource{node: node, module: module, familyAddr: address, family: family}
-		w.resources.set(address, res)
+		w.resources.Set(address, res)
 		for index := range expansion.Instances {
 			instances = append(instances, resourceInstance{res, index})
 		}
@@ -78,7 +78,7 @@ func (w *walk) expand(node *graph.Resource) (instances []resourceInstance, undec
 
 // findResource returns nil for a family that has not been expanded.
 func (w *walk) findResource(family addr.Family) *expandedResource {
-	res, _ := w.resources.get(family)
+	res, _ := w.resources.Get(family)
 	return res
 }
 

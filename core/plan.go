@@ -13,6 +13,7 @@ import (
 	"github.com/loam/loam/core/diagnostic"
 	"github.com/loam/loam/core/graph"
 	"github.com/loam/loam/core/internal/relate"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/core/internal/window"
 	"github.com/loam/loam/core/move"
 	"github.com/loam/loam/core/plan"
@@ -25,9 +26,9 @@ type planner struct {
 	*walk
 	PlanOptions
 	planStart
-	stored             map[addr.Block][]addr.Object            // after the moves
-	movedTo            map[addr.Block][]addr.Block             // where the objects of a block have moved
-	storedDependencies shared[addr.Block, map[addr.Block]bool] // what its stored objects depend on
+	stored             map[addr.Block][]addr.Object                 // after the moves
+	movedTo            map[addr.Block][]addr.Block                  // where the objects of a block have moved
+	storedDependencies syncmap.Map[addr.Block, map[addr.Block]bool] // what its stored objects depend on
 	selection          graph.Selection
 	targets, excludes  []graph.Subset           // of the addresses and the patterns
 	callers            map[addr.Instance]bool   // those that -invoke may run an action for
@@ -40,15 +41,15 @@ type planner struct {
 	// createsFirst is the blocks that have create_before_destroy, or that a selected block with it depends on.
 	createsFirst dag.Set
 	objects      relate.Objects
-	sent         shared[addr.Object, sentArguments]
-	creations    shared[addr.Instance, creation]
-	gatherers    shared[addr.Object, gatherer]
+	sent         syncmap.Map[addr.Object, sentArguments]
+	creations    syncmap.Map[addr.Instance, creation]
+	gatherers    syncmap.Map[addr.Object, gatherer]
 
-	deposedAt        map[addr.Instance][]addr.Object  // sorted
-	refreshedDeposed shared[addr.Object, priorObject] // those that the plan of their instance has read already
+	deposedAt        map[addr.Instance][]addr.Object       // sorted
+	refreshedDeposed syncmap.Map[addr.Object, priorObject] // those that the plan of their instance has read already
 
-	leavingTexts   shared[addr.Block, map[string]bool] // the strings in those of its objects that are destroyed
-	goesWithServer shared[addr.Object, bool]           // no provider leads to its machine, which is destroyed
+	leavingTexts   syncmap.Map[addr.Block, map[string]bool] // the strings in those of its objects that are destroyed
+	goesWithServer syncmap.Map[addr.Object, bool]           // no provider leads to its machine, which is destroyed
 
 	// By node.
 	deferred         []bool // it waits for a later round
@@ -60,7 +61,7 @@ type planner struct {
 // unless the options say KeepGoing.
 func (e *Engine) Plan(ctx context.Context, stored *state.State, options PlanOptions) (*plan.Plan, hcl.Diagnostics) {
 	if options.KeepGoing {
-		options.stranded = &shared[addr.Instance, addr.Target]{}
+		options.stranded = &syncmap.Map[addr.Instance, addr.Target]{}
 	}
 	result, diags := e.planOnce(ctx, stored, options)
 	if options.KeepGoing && options.Mode == plan.Normal && result != nil && result.Errored {
@@ -192,7 +193,7 @@ func (e *Engine) newPlanner(ctx context.Context, blocks *graph.Graph, start plan
 		places:         placesIn(start.moved.State, nil),
 	})
 	if options.stranded != nil {
-		w.onStranded = func(address addr.Instance) { options.stranded.set(address, relate.TargetOf(address)) }
+		w.onStranded = func(address addr.Instance) { options.stranded.Set(address, relate.TargetOf(address)) }
 	}
 	w.reads = start.sharedReads
 	p := &planner{

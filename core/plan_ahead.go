@@ -7,6 +7,7 @@ import (
 
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/graph"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/core/internal/window"
 	"github.com/loam/loam/dag"
 )
@@ -18,14 +19,14 @@ import (
 // an object that was turned away in a crowd gets a second chance, and an error is told in its proper place.
 type readAhead struct {
 	running sync.WaitGroup
-	pending shared[addr.Object, chan struct{}] // each is closed once its object has been dealt with
+	pending syncmap.Map[addr.Object, chan struct{}] // each is closed once its object has been dealt with
 	// position is the place of each node in an order in which the walk could visit them.
 	position func() []int
 }
 
 // await must be called outside a slot.
 func (r *readAhead) await(address addr.Object) {
-	if done, isPending := r.pending.get(address); isPending {
+	if done, isPending := r.pending.Get(address); isPending {
 		<-done
 	}
 }
@@ -56,7 +57,7 @@ func (p *planner) startReadingAhead(node *graph.Provider) {
 				release = sync.OnceFunc(p.walker.Hold(user.ID))
 			}
 			done := make(chan struct{})
-			p.ahead.pending.set(address, done)
+			p.ahead.pending.Set(address, done)
 			byInstance[served] = append(byInstance[served], earlyRead{user, address, func() {
 				close(done)
 				release()

@@ -274,7 +274,7 @@ func (r *inputRecorder) addFiles() {
 		r.addData(key, r.readsSecretFile || r.secretKeys[key])
 	}
 	digest := r.world.Functions(r.root.Tree)["filesha256"]
-	for _, path := range r.filesRead.values() {
+	for _, path := range r.filesRead.Values() {
 		content, err := digest.Call([]cty.Value{cty.StringVal(path)})
 		r.addValue(baseline.File(path), content, r.readsSecretFile || err != nil)
 	}

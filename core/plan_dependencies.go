@@ -26,7 +26,7 @@ func (p *planner) dependencies(node *graph.Resource, stored []addr.Block) []addr
 
 // storedDependsOn reports whether any stored object of one block depends on another block.
 func (p *planner) storedDependsOn(user, base addr.Block) bool {
-	return p.storedDependencies.obtain(user, func() map[addr.Block]bool {
+	return p.storedDependencies.Obtain(user, func() map[addr.Block]bool {
 		bases := map[addr.Block]bool{}
 		for _, address := range p.stored[user] {
 			for _, block := range p.followMoves(user, p.moved.State.Objects[address].Dependencies) {

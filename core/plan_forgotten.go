@@ -35,7 +35,7 @@ func (p *planner) addForgotten(result *plan.Plan) {
 }
 
 func (p *planner) waits(created addr.Instance) bool {
-	made, _ := p.creations.get(created)
+	made, _ := p.creations.Get(created)
 	return made.waits
 }
 
@@ -87,7 +87,7 @@ func (p *planner) kindOf(destroyed, created []*plan.Change) (kind lookalike.Kind
 		kind.Old = append(kind.Old, lookalike.Object{Addr: change.Addr.Instance, Value: block.Configurable(value)})
 	}
 	for _, change := range created {
-		made, _ := p.creations.get(change.Addr.Instance)
+		made, _ := p.creations.Get(change.Addr.Instance)
 		value, _ := change.After.UnmarkDeep()
 		object := lookalike.Object{Addr: change.Addr.Instance, Value: block.Configurable(value), Waits: made.waits}
 		kind.New = append(kind.New, object)

@@ -20,13 +20,13 @@ type gatherer struct {
 }
 
 func (p *planner) awaitMembers(g gatherer) {
-	p.neededAfterWalk.set(g.node.Provider, true)
-	p.gatherers.set(g.address().Current(), g)
+	p.neededAfterWalk.Set(g.node.Provider, true)
+	p.gatherers.Set(g.address().Current(), g)
 }
 
 // gather plans each gatherer again, with its members.
 func (p *planner) gather() {
-	gatherers := p.gatherers.values()
+	gatherers := p.gatherers.Values()
 	if len(gatherers) == 0 {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 // planManaged plans one instance that the configuration declares.
 func (p *planner) planManaged(inst resourceInstance) bool {
 	p.ahead.await(inst.address().Current())
-	if earlier, isKnown := p.reads.noOps.get(inst.address()); isKnown {
+	if earlier, isKnown := p.reads.noOps.Get(inst.address()); isKnown {
 		subject, ok := p.newSubject(inst.node, inst.address(), earlier.answerer)
 		if ok && p.isAnswered(inst, subject, earlier) {
 			return p.planDeclared(inst, subject, earlier.key, earlier.repeat) // so its provider need not start again
@@ -102,7 +102,7 @@ func (p *planner) planChange(
 	setAfter(change, prediction.Planned)
 	p.noteArguments(inst, change, config)
 	if change.Action == plan.Create && len(p.stored) > 0 {
-		p.creations.set(subject.Addr, creation{waits: !quick.Known(config.Value), legacy: prediction.Legacy})
+		p.creations.Set(subject.Addr, creation{waits: !quick.Known(config.Value), legacy: prediction.Legacy})
 	}
 	p.noteObject(inst.node, change, prediction.Notes, subject.Traits())
 	if prediction.Notes.Gathers != "" {

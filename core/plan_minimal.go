@@ -20,7 +20,7 @@ func (p *planner) readWhatChangesNeed() (differs bool) {
 	taken := map[addr.Object]objectRead{}
 	for address := range p.sourcesOfChanges() {
 		stored := p.moved.State.Objects[address]
-		if read, isKnown := p.reads.objects.get(stored); isKnown && read.isTrusted {
+		if read, isKnown := p.reads.objects.Get(stored); isKnown && read.isTrusted {
 			taken[address] = read
 			p.toRead[stored] = true
 		}
@@ -69,7 +69,7 @@ func (p *planner) countUnread() (unread int) {
 	if p.toRead == nil {
 		return 0
 	}
-	for _, read := range p.reads.objects.values() {
+	for _, read := range p.reads.objects.Values() {
 		if read.isTrusted {
 			unread++
 		}

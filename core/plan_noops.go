@@ -36,7 +36,7 @@ func (p *planner) asking(inst resourceInstance, subject lifecycle.Subject, key a
 		prediction, diags := subject.Plan(p.ctx, goal)
 		isFinal := prediction.Notes.Gathers == "" && !diags.HasErrors()
 		if p.toRead != nil && prediction.Action == plan.NoOp && isFinal {
-			p.reads.noOps.set(subject.Addr, knownNoOp{
+			p.reads.noOps.Set(subject.Addr, knownNoOp{
 				goal:       goal,
 				key:        key,
 				settings:   p.settingsOf(inst.node, key),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/graph"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/core/lifecycle"
 	"github.com/loam/loam/core/plan"
 	"github.com/loam/loam/core/state"
@@ -14,9 +15,9 @@ import (
 
 // reads are what the providers have answered in one plan, so that a second walk asks for nothing again.
 type reads struct {
-	objects shared[*state.Object, objectRead]
-	data    shared[addr.Instance, dataRead]
-	noOps   shared[addr.Instance, knownNoOp]
+	objects syncmap.Map[*state.Object, objectRead]
+	data    syncmap.Map[addr.Instance, dataRead]
+	noOps   syncmap.Map[addr.Instance, knownNoOp]
 }
 
 // objectRead is a stored object after its upgrade, and as the refresh found it.
@@ -35,7 +36,7 @@ func (p *planner) mustRead(stored *state.Object) bool {
 
 // knownRead returns what is known of an object, if that is enough for this walk.
 func (p *planner) knownRead(stored *state.Object, key addr.Key) (objectRead, bool) {
-	read, isKnown := p.reads.objects.get(stored)
+	read, isKnown := p.reads.objects.Get(stored)
 	return read, isKnown && read.providerKey == key && read.isTrusted != p.mustRead(stored)
 }
 
@@ -83,7 +84,7 @@ func (p *planner) askProvider(
 		read.warnings = read.warnings.Extend(diags)
 	}
 	if !read.warnings.HasErrors() {
-		p.reads.objects.set(stored, read)
+		p.reads.objects.Set(stored, read)
 	}
 	return read
 }
@@ -96,7 +97,7 @@ func (w *walk) readData(
 	key addr.Key,
 ) (cty.Value, hcl.Diagnostics) {
 	read := dataRead{arguments: subject.Storable(config), settings: w.settingsOf(inst.node, key)}
-	earlier, isKnown := w.reads.data.get(subject.Addr)
+	earlier, isKnown := w.reads.data.Get(subject.Addr)
 	if isKnown && earlier.arguments.RawEquals(read.arguments) && earlier.settings.RawEquals(read.settings) {
 		return earlier.value, earlier.warnings
 	}
@@ -105,7 +106,7 @@ func (w *walk) readData(
 	ok := !read.warnings.HasErrors()
 	reading.end(ok, read.value)
 	if ok {
-		w.reads.data.set(subject.Addr, read)
+		w.reads.data.Set(subject.Addr, read)
 	}
 	return read.value, read.warnings
 }

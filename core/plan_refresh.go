@@ -123,7 +123,7 @@ func (p *planner) prefetch(node *graph.Resource, subject lifecycle.Subject, key 
 		return
 	}
 	typeName := subject.Addr.Resource.Type
-	once := p.providers[node.Provider.ID][key].prefetched.obtain(typeName, func() *sync.Once { return new(sync.Once) })
+	once := p.providers[node.Provider.ID][key].prefetched.Obtain(typeName, func() *sync.Once { return new(sync.Once) })
 	once.Do(func() {
 		var objects []*state.Object
 		for _, user := range node.Provider.Users {

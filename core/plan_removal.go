@@ -27,7 +27,7 @@ func (p *planner) planOrphan(node *graph.Resource, address addr.Object) bool {
 	}
 	key := p.storedKey(node, address)
 	return p.withProvider(node, address.Instance, key, func(subject lifecycle.Subject) bool {
-		prior, ok := p.refreshedDeposed.get(address)
+		prior, ok := p.refreshedDeposed.Get(address)
 		if !ok {
 			prior, ok = p.refresh(node, subject, address, key)
 		}

@@ -40,7 +40,7 @@ func (p *planner) restoreDeposed(
 		if !ok {
 			return current, false
 		}
-		p.refreshedDeposed.set(address, deposed)
+		p.refreshedDeposed.Set(address, deposed)
 		if p.isRestorable(deposed) && fits(deposed) {
 			return p.swap(inst, current, deposed), true
 		}
@@ -62,7 +62,7 @@ func (p *planner) swap(inst resourceInstance, current, deposed priorObject) prio
 			"It becomes the current object, and the one that was to replace it is removed.")
 	current.address, deposed.address = deposed.address, current.address
 	current.displaced = true
-	p.refreshedDeposed.set(current.address, current)
+	p.refreshedDeposed.Set(current.address, current)
 	p.draft.markAltered(inst.familyAddr)
 	return deposed
 }

@@ -22,7 +22,7 @@ func (p *planner) selectNodes() bool {
 	}
 	var stranded []addr.Target
 	if p.avoidsFailures {
-		stranded = p.stranded.values()
+		stranded = p.stranded.Values()
 	}
 	p.selection = p.graph.SelectDespite(p.targets, p.excludes, stranded)
 	if !p.selection.IsPartial() {

@@ -35,7 +35,7 @@ func (p *planner) findServers(node *graph.Provider) {
 			if served.isOverSSH() {
 				served.leavingServers[place] = true
 			} else {
-				p.goesWithServer.set(address, true)
+				p.goesWithServer.Set(address, true)
 			}
 		}
 	}
@@ -68,7 +68,7 @@ func (p *planner) leavingServerOf(address addr.Object, upstream dag.Set) (placem
 		if node == nil || node.Provider.Addr.Provider == addr.Host || (node.Config != nil && !upstream[node.ID]) {
 			return false
 		}
-		texts := p.leavingTexts.obtain(block, func() map[string]bool { return p.textsOfDestroyed(node) })
+		texts := p.leavingTexts.Obtain(block, func() map[string]bool { return p.textsOfDestroyed(node) })
 		return texts[record.Host] || texts[record.ServerID]
 	}
 	return record.Place, slices.ContainsFunc(p.followMoves(address.Block(), stored.Dependencies), isServer)
@@ -97,7 +97,7 @@ func (p *planner) textsOfDestroyed(node *graph.Resource) map[string]bool {
 // forgetWithServer drops an object whose server is destroyed, and to whose machine no ssh block leads any more.
 // It reports whether the object is such a one.
 func (p *planner) forgetWithServer(node *graph.Resource, address addr.Object) bool {
-	if goes, _ := p.goesWithServer.get(address); !goes {
+	if goes, _ := p.goesWithServer.Get(address); !goes {
 		return false
 	}
 	stored := p.moved.State.Objects[address]

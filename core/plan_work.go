@@ -53,7 +53,7 @@ func (p *planner) noteArguments(inst resourceInstance, change *plan.Change, conf
 		}
 	}
 	sent.known = d.Sum()
-	p.sent.set(change.Addr, sent)
+	p.sent.Set(change.Addr, sent)
 }
 
 func (p *planner) addWork(result *plan.Plan) {
@@ -82,7 +82,7 @@ func (p *planner) describeWork(result *plan.Plan) *plan.Work {
 		blocks[node.Block] = &plan.BlockWork{Block: node.Block, Order: sum}
 	}
 	for _, change := range result.Changes {
-		if sent, isSent := p.sent.get(change.Addr); isSent && change.Action != plan.NoOp {
+		if sent, isSent := p.sent.Get(change.Addr); isSent && change.Action != plan.NoOp {
 			block := blocks[change.Addr.Block()]
 			block.Arguments = digest.Of(string(block.Arguments[:]), string(sent.known[:]))
 			block.Late = slices.Compact(slices.Sorted(slices.Values(append(block.Late, sent.late...))))

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/core/addr"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/plugin"
 	"github.com/loam/loam/schema"
 )
@@ -46,11 +47,11 @@ type turns struct {
 
 // ProcessLimits has the processes of a provider take turns, over all engines that share it. The zero value is ready.
 type ProcessLimits struct {
-	byProvider shared[addr.Provider, turns]
+	byProvider syncmap.Map[addr.Provider, turns]
 }
 
 func (l *ProcessLimits) of(provider addr.Provider) turns {
-	return l.byProvider.obtain(provider, func() turns {
+	return l.byProvider.Obtain(provider, func() turns {
 		return turns{make(semaphore, runtime.GOMAXPROCS(0)+1), make(semaphore, busyProcesses())}
 	})
 }

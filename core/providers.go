@@ -8,6 +8,7 @@ import (
 
 	"github.com/loam/loam/core/addr"
 	"github.com/loam/loam/core/graph"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/core/lifecycle"
 	"github.com/loam/loam/core/placement"
 	"github.com/loam/loam/core/timing"
@@ -23,8 +24,8 @@ type provider struct {
 	once    sync.Once
 	process *process // nil after a failure
 
-	slots      semaphore                  // one for each operation under way, where each provider has its own
-	prefetched shared[string, *sync.Once] // by type
+	slots      semaphore                       // one for each operation under way, where each provider has its own
+	prefetched syncmap.Map[string, *sync.Once] // by type
 
 	leavingServers map[placement.Place]bool // where it has objects, and that the plan destroys
 }
@@ -123,7 +124,7 @@ func (w *walk) failedToStart(node *graph.Provider, err error) bool {
 
 // endProvider ends a provider whose last user is done, unless it is needed after the walk.
 func (w *walk) endProvider(node *graph.Provider) {
-	if _, isNeeded := w.neededAfterWalk.get(node); isNeeded || node.OffersFunctions {
+	if _, isNeeded := w.neededAfterWalk.Get(node); isNeeded || node.OffersFunctions {
 		return
 	}
 	for _, user := range node.Users {

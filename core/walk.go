@@ -15,6 +15,7 @@ import (
 	"github.com/loam/loam/core/config"
 	"github.com/loam/loam/core/eval"
 	"github.com/loam/loam/core/graph"
+	"github.com/loam/loam/core/internal/syncmap"
 	"github.com/loam/loam/dag"
 )
 
@@ -41,9 +42,9 @@ type walk struct {
 	moduleInstances [][]*eval.Module
 	providers       []map[addr.Key]*provider
 
-	resources       shared[addr.Family, *expandedResource]
-	neededAfterWalk shared[*graph.Provider, bool] // it has work after the walk
-	filesRead       shared[string, string]        // the paths, as functions were given them
+	resources       syncmap.Map[addr.Family, *expandedResource]
+	neededAfterWalk syncmap.Map[*graph.Provider, bool] // it has work after the walk
+	filesRead       syncmap.Map[string, string]        // the paths, as functions were given them
 	// keepsProvider, if set, chooses the providers that are left running for the next walk.
 	keepsProvider func(*graph.Provider) bool
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam/loam/core/addr"
+	"github.com/loam/loam/core/internal/syncmap"
 )
 
 // Cache keeps what has been worked out about the large collections that were used lately, so that the instances that
@@ -19,7 +20,8 @@ type Cache struct {
 	// are dropped.
 	fresh, stale map[uintptr]*analysis
 	elements     int // of the fresh ones
-	sites        map[addr.Module]*site
+
+	sites syncmap.Map[addr.Module, *site]
 }
 
 // A cache is full once it has this many elements, in no fewer than this many collections.

@@ -124,15 +124,15 @@ func (m *memo) recall(scope *hcl.EvalContext, at *site) *result {
 	for i, call := range m.needs.calls {
 		r.functions[i], _ = findFunction(scope, call.Name)
 	}
-	latest := at.results.get(m)
-	if latest != nil && slices.Equal(latest.functions, r.functions) && slices.EqualFunc(latest.inputs, r.inputs, same) {
+	latest, isKnown := at.results.Get(m)
+	if isKnown && slices.Equal(latest.functions, r.functions) && slices.EqualFunc(latest.inputs, r.inputs, same) {
 		return latest
 	}
 	before := impureCalls.Load()
 	r.value, r.diags = m.inner.Value(scope)
 	r.volatile = m.templated && impureCalls.Load() != before
 	if !r.volatile {
-		at.results.set(m, r)
+		at.results.Set(m, r)
 	}
 	return r
 }

@@ -79,10 +79,10 @@ func (c *conditional) commonType(scope *hcl.EvalContext, yes, no cty.Type) cty.T
 		return yes
 	}
 	at := siteOf(scope)
-	latest := at.unifications.get(c)
-	if latest == nil || !sameType(latest.yes, yes) || !sameType(latest.no, no) {
+	latest, isKnown := at.unifications.Get(c)
+	if !isKnown || !sameType(latest.yes, yes) || !sameType(latest.no, no) {
 		latest = &unification{yes, no, Unify([]cty.Type{yes, no})}
-		at.unifications.set(c, latest)
+		at.unifications.Set(c, latest)
 	}
 	return latest.common
 }

@@ -1,31 +1,22 @@
 package expr
 
 import (
-	"sync"
-
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam/loam/core/addr"
+	"github.com/loam/loam/core/internal/syncmap"
 )
 
 // site is one place in the tree of modules, during one run. What is compiled may serve many places and many runs, so
 // its latest results are kept here. They displace none of another place, and no value outlives its run.
 type site struct {
 	cache        *Cache
-	results      latest[*memo, *result]
-	unifications latest[*conditional, *unification]
+	results      syncmap.Map[*memo, *result]
+	unifications syncmap.Map[*conditional, *unification]
 }
 
 func (c *Cache) siteAt(place addr.Module) *site {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.sites == nil {
-		c.sites = map[addr.Module]*site{}
-	}
-	if c.sites[place] == nil {
-		c.sites[place] = &site{cache: c}
-	}
-	return c.sites[place]
+	return c.sites.Obtain(place, func() *site { return &site{cache: c} })
 }
 
 // siteOf returns the site of the Context that a scope descends from, or else a new one.
@@ -39,24 +30,3 @@ func siteOf(scope *hcl.EvalContext) *site {
 }
 
 func cacheOf(scope *hcl.EvalContext) *Cache { return siteOf(scope).cache }
-
-// latest keeps one value for each key.
-type latest[K comparable, V any] struct {
-	mutex  sync.Mutex
-	values map[K]V
-}
-
-func (l *latest[K, V]) get(key K) V {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.values[key]
-}
-
-func (l *latest[K, V]) set(key K, value V) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.values == nil {
-		l.values = map[K]V{}
-	}
-	l.values[key] = value
-}
